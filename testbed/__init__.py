@@ -1,0 +1,51 @@
+"""Compare network topologies by experiment.
+
+Names load on first use: the agent imports this package on machines that have none of its
+dependencies, and `testbed --help` must not wait for them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from testbed.campaign.running import run as run
+    from testbed.design.contract import Design as Design
+    from testbed.design.contract import Designer as Designer
+    from testbed.design.contract import Problem as Problem
+    from testbed.design.problem_file import load_problem as load_problem
+    from testbed.errors import InputError as InputError
+    from testbed.errors import RunError as RunError
+    from testbed.results.tables import Results as Results
+    from testbed.results.tables import load as load
+    from testbed.topology.formats import read_topology as read_topology
+    from testbed.topology.formats import write_topology as write_topology
+    from testbed.topology.generators import generate as generate
+    from testbed.topology.metrics import metrics as metrics
+    from testbed.topology.model import Topology as Topology
+
+_HOMES = {
+    "Design": "design.contract",
+    "Designer": "design.contract",
+    "InputError": "errors",
+    "Problem": "design.contract",
+    "Results": "results.tables",
+    "RunError": "errors",
+    "Topology": "topology.model",
+    "generate": "topology.generators",
+    "load": "results.tables",
+    "load_problem": "design.problem_file",
+    "metrics": "topology.metrics",
+    "read_topology": "topology.formats",
+    "run": "campaign.running",
+    "write_topology": "topology.formats",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'testbed' has no attribute {name!r}")
+    return getattr(import_module(f"testbed.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,35 @@
+"""What one traffic entry on one network yields."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+Fidelity = Literal["ok", "congested", "unfaithful"]
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Delays are round trips if `round_trip`, else one way. What was not measured is NaN.
+
+    `flows` has a row per flow: flow (0, 1, ...), src, dst, src_host, dst_host, sent, received,
+    loss_pct, mean_ms, p50_ms, p99_ms, jitter_ms, throughput_mbps, asked_mbps, offered_mbps,
+    predicted_ms, outage_ms.
+
+    `packets` has a row per packet sent: flow, sent_s (since the traffic began), delay_ms (NaN
+    if lost), size (bytes of payload). Bulk transfers have no rows.
+
+    `links` has a row per direction of each link: link (its index), src, dst, packets, bytes,
+    dropped.
+    """
+
+    flows: pd.DataFrame
+    packets: pd.DataFrame
+    links: pd.DataFrame
+    round_trip: bool
+    fidelity: Fidelity
+    reason: str  # why it is not `ok`, and what to do
+    tolerance_ms: float | None  # one way; None where it varies by flow
+    facts: Mapping[str, str | float]  # clock, kernel and tool versions, CPU load, dilation
+    files: Mapping[str, bytes] = field(default_factory=dict)  # captures, by plain file name

@@ -1,0 +1,34 @@
+"""A topology: named switches, their hosts and the links between them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str  # unique within its topology
+    hosts: int = 1
+    site: int | None = None  # its row in the delay matrix, where the delays came from one
+    position: tuple[float, float] | None = None  # x, y; longitude, latitude if geographic
+    layer: int | None = None  # for drawing; 0 is nearest the servers
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    a: int  # index into Topology.nodes
+    b: int
+    delay_ms: float | None = None  # one way; None until the topology is put on some ground
+    bandwidth_mbps: float | None = None
+    loss_pct: float | None = None
+    jitter_ms: float | None = None
+    queue: int | None = None  # packets that may wait for the link
+    length_m: float | None = None
+
+
+@dataclass(frozen=True)
+class Topology:
+    """Connected and undirected. Links may be parallel, but none joins a node to itself."""
+
+    nodes: tuple[Node, ...]
+    links: tuple[Link, ...]
+    geographic: bool = False
+    notes: tuple[str, ...] = ()  # what a reader must know: trimmed, estimated, dropped
