@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from testbed.campaign.running import run as run
+    from testbed.design.budget import Budget as Budget
     from testbed.design.contract import Design as Design
     from testbed.design.contract import Designer as Designer
     from testbed.design.contract import Problem as Problem
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from testbed.topology.model import Topology as Topology
 
 _HOMES = {
+    "Budget": "design.budget",
     "Design": "design.contract",
     "Designer": "design.contract",
     "InputError": "errors",
