@@ -1,0 +1,90 @@
+"""The JSON records in a results folder.
+
+Every later release must read these. Add a field only with a default, and never change what one
+means without raising FORMAT and converting the old one on reading.
+"""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+FORMAT = 1
+KIND = "testbed results"
+
+Outcome = Literal["ok", "congested", "unfaithful", "failed"]
+SOUND = ("ok", "congested")
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class PlannedTrial(Record):
+    """One topology at one size under one traffic entry, once."""
+
+    # Under trials/ and attempts/. It ends in a digest of all that decides the result.
+    folder: str = Field(pattern=r"^\w[\w.-]*$")
+    topology: str  # unique within the campaign
+    size: int | None  # the entry of `nodes` it was planned for; None if it sizes itself
+    nodes: int  # the comparison it belongs to: `size`, or else its own count of switches
+    traffic: str  # unique within the campaign
+    probe: str
+    repetition: int  # from 1
+    traffic_keys: dict[str, Any] = {}  # the traffic entry, defaults filled in
+    series: str = ""  # the traffic entry before its sweep was expanded
+    swept: dict[str, Any] = {}  # this point of the sweep, such as {"rate": 100}
+    seeds: dict[str, int] = {}  # of all that is random in this trial, by purpose
+    varied: tuple[str, ...] = ()  # the purposes redrawn in each repetition; none: no interval
+    # Equal where link delays came from the same matrix. "own" for a file with its own delays.
+    ground: str = "own"
+
+
+class DesignRecord(Record):
+    designer: str
+    score_ms: float  # predicted: the demand-weighted mean delay, one way
+    bound_ms: float | None = None
+    steps: int | None = None
+    seconds: float | None = None
+    curve: tuple[tuple[float, int, float, int], ...] = ()  # seconds, steps, delay_ms, links
+
+
+class NetworkRecord(Record):
+    """How the graph beside this record came to be."""
+
+    source: Literal["generator", "file", "inline", "designer"]
+    recipe: dict[str, Any]  # the entry of `topologies`
+    switches: int
+    links: int
+    root: str  # a node's name
+    placement: str | None = None  # None where nothing was placed
+    notes: tuple[str, ...] = ()
+    metrics: dict[str, Any] = {}  # from topology.metrics
+    design: DesignRecord | None = None
+
+
+class Attempt(Record):
+    """One try at a trial. Unless it `failed`, its samples lie beside it."""
+
+    format: int = FORMAT
+    outcome: Outcome
+    reason: str = ""  # why it is not `ok`, and what to do
+    machine: str = ""
+    finished: str = ""  # ISO 8601, UTC
+    wall_seconds: float = 0.0
+    round_trip: bool = False
+    tolerance_ms: float | None = None
+    facts: dict[str, str | float | None] = {}  # clock, kernel and tool versions, CPU load
+    network: NetworkRecord | None = None  # None if the graph could not be made
+
+
+class Manifest(Record):
+    kind: Literal["testbed results"] = "testbed results"
+    format: int = FORMAT
+    name: str
+    version: str  # of testbed
+    campaign: dict[str, Any]  # defaults filled in
+    seed: int
+    clock: Literal["virtual", "real"]
+    machines: tuple[str, ...] = ()
+    tools: dict[str, list[str]] = {}  # each fact of the machines, with every value seen
+    trials: tuple[PlannedTrial, ...] = ()  # the only ones that count, in the campaign's order

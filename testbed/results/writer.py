@@ -1,0 +1,177 @@
+"""Writing a results folder so that no fault, however timed, leaves half a result in it."""
+
+import errno
+import json
+import math
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from testbed.errors import InputError, RunError
+from testbed.results import folder as layout
+from testbed.results.record import SOUND, Attempt, Manifest, PlannedTrial
+from testbed.topology.model import Topology
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from testbed.emulation.measurement import Measurement
+
+_LOCK = ".testbed.lock"
+_STAGING = ".testbed.tmp"
+_CLUTTER = {_LOCK, _STAGING, ".DS_Store", "lost+found"}
+_DERIVED = ("flows.csv", "summary.csv", "topologies.csv", "report.html")
+
+
+class DiskError(RunError):
+    """Results cannot be stored, so measuring more is pointless."""
+
+
+def check_folder(path: Path) -> Manifest | None:
+    """The manifest of an earlier run, or None if the folder is free. Refuses any other folder."""
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file. Name a folder for the results with --out.")
+    if not path.exists() or {entry.name for entry in path.iterdir()} <= _CLUTTER:
+        return None
+    return layout.read_manifest(path)
+
+
+@contextmanager
+def open_folder(path: Path, manifest: Manifest) -> Iterator["Writer"]:
+    """Lock the folder and make it hold exactly the manifest's trials."""
+    check_folder(path)
+    lock = FileLock(path / _LOCK, timeout=0)
+    with storing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"{path} is in use by another run. Wait for it, or name another folder with --out."
+            ) from None
+    try:
+        writer = Writer(path)
+        writer.adopt(manifest)
+        yield writer
+    finally:
+        shutil.rmtree(path / _STAGING, ignore_errors=True)
+        lock.release()
+
+
+@contextmanager
+def storing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "the disk is full. Free some space" if full else f"{error}. Put that right"
+        raise DiskError(
+            f"Cannot write to {path}: {cause} and run again; finished trials are kept."
+        ) from error
+
+
+class Writer:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.superseded = 0
+        self._numbering = threading.Lock()
+
+    def adopt(self, manifest: Manifest) -> None:
+        """Keep the stored trials that the campaign still has, and set the others aside."""
+        earlier = check_folder(self.path)
+        with storing(self.path):
+            if earlier and earlier.trials != manifest.trials:
+                for name in _DERIVED:
+                    (self.path / name).unlink(missing_ok=True)
+                for graph in self.path.glob("topologies/*.graphml"):
+                    graph.unlink()
+            self.write_manifest(manifest)
+            wanted = {digest_of(plan.folder): plan.folder for plan in manifest.trials}
+            for kind in ("trials", "attempts"):
+                self._sort(self.path / kind, self.path / "superseded" / kind, wanted)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        with self._staged(self.path / layout.MANIFEST) as file:
+            file.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+
+    def write_attempt(
+        self,
+        plan: PlannedTrial,
+        attempt: Attempt,
+        topology: Topology | None = None,
+        measurement: "Measurement | None" = None,
+    ) -> None:
+        from testbed.topology.formats import write_topology
+
+        with self._numbering, self._staged(self._place(plan, attempt)) as folder:
+            folder.mkdir()
+            (folder / layout.ATTEMPT).write_text(attempt.model_dump_json(), encoding="utf-8")
+            if topology:
+                write_topology(topology, folder / layout.GRAPH)
+            if measurement:
+                _write_samples(folder, measurement)
+
+    def copy_graph(self, name: str, source: Path) -> None:
+        with self._staged(self.path / "topologies" / f"{name}.graphml") as file:
+            shutil.copyfile(source, file)
+
+    def _place(self, plan: PlannedTrial, attempt: Attempt) -> Path:
+        if attempt.outcome in SOUND:
+            return self.path / "trials" / plan.folder
+        folder = self.path / "attempts" / plan.folder
+        return folder / str(1 + max((int(old.name) for old in folder.glob("[0-9]*")), default=0))
+
+    def _sort(self, current: Path, aside: Path, wanted: dict[str, str]) -> None:
+        for folder in [*current.glob("*/"), *aside.glob("*/")]:
+            name = wanted.get(digest_of(folder.name))
+            target = current / name if name else aside / folder.name
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                folder.rename(target)
+                self.superseded += name is None and current.name == "trials"
+
+    @contextmanager
+    def _staged(self, target: Path) -> Iterator[Path]:
+        """A path to make a file or folder at. It takes the target's name once it is on disk."""
+        with storing(self.path):
+            (self.path / _STAGING).mkdir(exist_ok=True)
+            staged = self.path / _STAGING / uuid.uuid4().hex
+            yield staged
+            for path in (staged, *staged.rglob("*")):
+                if path.is_file():
+                    with path.open("rb+") as file:
+                        os.fsync(file)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            staged.replace(target)
+
+
+def digest_of(trial_folder: str) -> str:
+    """The part of a trial's folder name that outlasts a change of its labels."""
+    return trial_folder.rpartition("-")[2]
+
+
+def _write_samples(folder: Path, measurement: "Measurement") -> None:
+    _write_table(folder / layout.FLOWS, measurement.flows)
+    _write_table(folder / layout.LINKS, measurement.links)
+    measurement.packets.to_csv(
+        folder / layout.PACKETS, index=False, compression={"method": "gzip", "compresslevel": 1}
+    )
+    for name, content in measurement.files.items():
+        (folder / layout.FILES).mkdir(exist_ok=True)
+        (folder / layout.FILES / Path(name).name).write_bytes(content)
+
+
+def _write_table(path: Path, table: "pd.DataFrame") -> None:
+    """As JSON, where a node named `001` or `=1+1` stays text and a float keeps every digit."""
+    columns = {
+        name: [None if isinstance(v, float) and not math.isfinite(v) else v for v in values]
+        for name, values in table.to_dict("list").items()
+    }
+    path.write_text(json.dumps(columns), encoding="utf-8")
