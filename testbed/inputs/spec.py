@@ -1,0 +1,69 @@
+"""The base of every schema that users write by hand."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
+
+_MOST_CHOICES_LISTED = 30
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """The remedy for a word that is not among the choices: the nearest one, else the list."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(str(word)[:80].casefold(), by_folded, n=1):
+        return f"did you mean {by_folded[nearest[0]]!r}?"
+    if not by_folded:
+        return "remove it"
+    listed = ", ".join(list(by_folded.values())[:_MOST_CHOICES_LISTED])
+    return f"choose from {listed}" + (", ..." if len(by_folded) > _MOST_CHOICES_LISTED else "")
+
+
+class Spec(BaseModel):
+    """Frozen settings, in which an unknown key is an error that names the nearest known one."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _suggest_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return handler(data)
+        except ValidationError as error:
+            keys = [field.alias or name for name, field in cls.model_fields.items()]
+            faults = [_with_remedy(fault, keys) for fault in error.errors(include_url=False)]
+            raise ValidationError.from_exception_data(cls.__name__, faults) from None
+
+
+def _with_remedy(fault: ErrorDetails, keys: list[str]) -> InitErrorDetails:
+    message = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
+        message = f"unknown key; {suggestion(fault['loc'][0], keys)}"
+    kind = PydanticCustomError(fault["type"], "{message}", {"message": message})
+    return InitErrorDetails(type=kind, loc=fault["loc"], input=fault["input"])
+
+
+def _beside_document(path: Path, info: ValidationInfo) -> Path:
+    folder = info.context.get("folder", "") if isinstance(info.context, Mapping) else ""
+    return Path(folder, path.expanduser()).absolute()
+
+
+# Relative to the validation context's "folder", which is that of the file being validated.
+FilePath = Annotated[Path, AfterValidator(_beside_document)]

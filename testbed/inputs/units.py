@@ -1,0 +1,126 @@
+"""Quantities as people type them: `5ms`, `5 ms`, `1 Gbps`, or a bare number in a stated unit."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+_QUANTITY = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*(\D*)")
+_COMMA_MAY_GROUP = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_BYTES_PER_SECOND = re.compile(r"[kKMGT]?B/s")
+
+
+def _sizes(sizes: Mapping[str, float]) -> dict[str, Decimal]:
+    """Decimal sizes, so that 500us is exactly 0.5 ms."""
+    return {
+        name.casefold(): Decimal(str(size))
+        for names, size in sizes.items()
+        for name in names.split()
+    }
+
+
+_TIMES = _sizes(
+    {
+        "ns nsec nanosecond nanoseconds": 1e-9,
+        "us µs usec microsecond microseconds": 1e-6,
+        "ms msec millisecond milliseconds": 1e-3,
+        "s sec secs second seconds": 1,
+        "min mins minute minutes": 60,
+        "h hr hour hours": 3600,
+    }
+)
+_RATES = _sizes(
+    {
+        " ".join(prefix + name for name in ("bit", "bits", "bit/s", "bits/s", "bps", "b/s")): size
+        for prefix, size in {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}.items()
+    }
+    | {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+)
+_DATA = _sizes(
+    {"b byte bytes": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+)
+_LENGTHS = _sizes(
+    {
+        "mm": 1e-3,
+        "cm": 1e-2,
+        "m metre metres meter meters": 1,
+        "km kilometre kilometres kilometer kilometers": 1e3,
+        "ft feet": 0.3048,
+        "mi mile miles": 1609.344,
+    }
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The unit that a kind of quantity is held in, and the others that it may be typed in."""
+
+    symbol: str
+    sizes: Mapping[str, Decimal]
+    examples: str
+
+    def factor(self, symbol: str) -> Decimal | None:
+        """How many of this unit make one `symbol`; None for a unit of something else."""
+        size = self.sizes.get(symbol.casefold())
+        if size is None or (self.sizes is _RATES and symbol.endswith("Bps")):
+            return None  # MBps is typed for bits as often as for bytes
+        bits = 8 if _BYTES_PER_SECOND.fullmatch(symbol) else 1
+        return bits * size / self.sizes[self.symbol.casefold()]
+
+    def parse(self, value: object, bare: str | None = None) -> float:
+        """The value in this unit. A number without a unit counts in `bare`, or else this one."""
+        if isinstance(value, Real) and not isinstance(value, bool):
+            value = str(value)
+        found = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
+        if not found or found[1].count(".") + found[1].count(",") > 1:
+            raise ValueError(f"expected a finite number, such as {self.examples}")
+        number, symbol = found[1], found[2] or bare or self.symbol
+        if _COMMA_MAY_GROUP.fullmatch(number):
+            whole, fraction = number.replace(",", ""), number.replace(",", ".")
+            raise ValueError(f"{number} has two readings; write {whole} or {fraction}")
+        factor = self.factor(symbol)
+        if factor is None:
+            raise ValueError(f"unknown unit {symbol[:20]!r}; write it as in {self.examples}")
+        result = float(Decimal(number.replace(",", ".")) * factor)
+        if result < 0:
+            raise ValueError("must not be negative")
+        if math.isinf(result):
+            raise ValueError("is too large")
+        return abs(result)  # no negative zero
+
+
+MILLISECONDS = Unit("ms", _TIMES, "5ms, 500us or 2s")
+SECONDS = Unit("s", _TIMES, "30s, 500ms or 2min")
+MBPS = Unit("Mbit", _RATES, "100Mbit, 1 Gbps or 512kbit")
+PERCENT = Unit("%", _sizes({"% pct percent": 1}), "0.5%")
+BYTES = Unit("B", _DATA, "512B, 64kB or 1MiB")
+METRES = Unit("m", _LENGTHS, "3m, 60cm or 40km")
+
+
+def _percent(value: object) -> float:
+    if (percent := PERCENT.parse(value)) > 100:
+        raise ValueError("must be at most 100%")
+    return percent
+
+
+def _whole_bytes(value: object) -> int:
+    if not (count := BYTES.parse(value)).is_integer():
+        raise ValueError("must be a whole number of bytes")
+    return int(count)
+
+
+def _typed(unit: Unit) -> BeforeValidator:
+    return BeforeValidator(lambda value: unit.parse(value), json_schema_input_type=float | str)
+
+
+Milliseconds = Annotated[float, _typed(MILLISECONDS)]
+Seconds = Annotated[float, _typed(SECONDS)]
+Mbps = Annotated[float, _typed(MBPS)]
+Metres = Annotated[float, _typed(METRES)]
+Percent = Annotated[float, BeforeValidator(_percent, json_schema_input_type=float | str)]
+Bytes = Annotated[int, BeforeValidator(_whole_bytes, json_schema_input_type=int | str)]
