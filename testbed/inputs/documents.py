@@ -1,0 +1,116 @@
+"""A hand-written YAML or JSON file, and its faults by file, line, value and remedy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from testbed.errors import InputError
+from testbed.inputs.files import MEGABYTE, read_text, shown
+from testbed.inputs.yaml_tree import Lines, parse_yaml
+
+MAX_DOCUMENT_BYTES = 2 * MEGABYTE
+_MOST_FAULTS_LISTED = 100
+
+Location = tuple[str | int, ...]  # keys and list indices, from the top
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Document:
+    """Plain values. Without a path they came from Python or the command line."""
+
+    data: Any
+    path: Path | None = None
+    lines: Lines = field(default_factory=dict, repr=False)
+
+    def validate(self, model: type[Model], **context: Any) -> Model:
+        """The data as a model, or one InputError with every fault."""
+        folder = self.path.parent if self.path else Path()
+        try:
+            return model.model_validate(self.data, context={"folder": folder, **context})
+        except ValidationError as error:
+            raise InputError(*self.faults(error)) from None
+
+    def faults(self, error: ValidationError, within: Location = ()) -> list[str]:
+        """A message for each place that failed validation of the value at `within`."""
+        by_place: dict[Location, dict[str, str]] = {}
+        for fault in error.errors(include_url=False):
+            location = (*within, *fault["loc"])
+            message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if fault["type"] == "missing":
+                place = (*self._find(location[:-1])[0], location[-1])
+                message = "is missing; add it"
+            else:
+                place = self._find(location)[0]
+            if fault["type"] in ("model_type", "dict_type", "model_attributes_type"):
+                message = "should be a mapping of `key: value` pairs"
+            by_place.setdefault(place, {})[message.replace("valid tuple", "list")] = fault["type"]
+        # A union reports each of its members. Where one matched in part, the rest are noise.
+        entered = {place[:end] for place in by_place for end in range(len(place))}
+        found = []
+        for place, kinds in by_place.items():
+            telling = [text for text, kind in kinds.items() if not _is_mismatch(kind)]
+            if telling or place not in entered:
+                found.append((self.line(place), place, ", or ".join(telling or kinds)))
+        found.sort(key=lambda fault: fault[0])
+        messages = [self.fault(place, text) for _, place, text in found[:_MOST_FAULTS_LISTED]]
+        if len(found) > len(messages):
+            messages.append(f"... and {len(found) - len(messages):,} more faults")
+        return messages
+
+    def fault(self, location: Sequence[str | int], message: str) -> str:
+        """As in `c.yaml:7: traffic[0].count: -1: should be greater than 0`."""
+        found, value, line = self._find(location)
+        keys = "".join(f"[{key}]" if isinstance(key, int) else f".{key[:60]}" for key in location)
+        has_value = location and len(found) == len(location) and not isinstance(value, Mapping)
+        parts = (
+            f"{self.path}:{line}" if self.path else "",
+            keys.removeprefix("."),
+            ("empty" if value is None else shown(value)) if has_value else "",
+            message,
+        )
+        return ": ".join(filter(None, parts))
+
+    def line(self, location: Sequence[str | int]) -> int:
+        return self._find(location)[2]
+
+    def _find(self, location: Sequence[Any]) -> tuple[Location, Any, int]:
+        """The steps that the data has (pydantic adds others), the value there and its line."""
+        found, value, line = [], self.data, 1
+        for step in location:
+            is_key = isinstance(value, Mapping) and step in value
+            is_index = isinstance(value, list | tuple) and step in range(len(value))
+            if is_key or is_index:
+                found.append(step)
+                line = self.lines.get((id(value), step), line)
+                value = value[step]
+        return tuple(found), value, line
+
+
+def _is_mismatch(kind: str) -> bool:
+    return kind.endswith(("_type", "_parsing")) or kind in ("literal_error", "none_required")
+
+
+def read_document(path: Path | str) -> Document:
+    path = Path(path)
+    data, lines = parse_yaml(read_text(path, MAX_DOCUMENT_BYTES), str(path))
+    if data is None:
+        raise InputError(f"{path}: the file is empty")
+    return Document(data, path, lines)
+
+
+def read_settings(pairs: Sequence[str]) -> dict[str, Any]:
+    """KEY=VALUE words from a command line, with each value read as YAML."""
+    settings = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        key = key.replace("-", "_")
+        if not (key and equals):
+            raise InputError(f"{shown(pair)}: expected KEY=VALUE, such as nodes=16")
+        if key in settings:
+            raise InputError(f"{shown(key)} is given twice; keep one")
+        settings[key] = parse_yaml(text, key)[0]
+    return settings
