@@ -1,0 +1,50 @@
+"""The compiled kernel that scores, checks and changes graphs, for designers and placement.
+
+Functions that take a `Graph` or plain arrays can be called from Python and from numba code.
+Delays and demand are C-ordered n x n float64 arrays; a link matrix is n x n bool.
+"""
+
+from testbed.search.connectivity import (
+    can_remove,
+    connectivity,
+    disjoint_paths,
+    is_k_connected,
+    removable_links,
+)
+from testbed.search.graph import Graph, flip, graph_of, link_count, link_matrix, to_networkx
+from testbed.search.limits import breaches, feasible_start, fewest_links, harary, why_impossible
+from testbed.search.paths import (
+    distances,
+    distances_from,
+    lengthen,
+    mean_delay,
+    saving,
+    score,
+    shorten,
+)
+
+__all__ = [
+    "Graph",
+    "breaches",
+    "can_remove",
+    "connectivity",
+    "disjoint_paths",
+    "distances",
+    "distances_from",
+    "feasible_start",
+    "fewest_links",
+    "flip",
+    "graph_of",
+    "harary",
+    "is_k_connected",
+    "lengthen",
+    "link_count",
+    "link_matrix",
+    "mean_delay",
+    "removable_links",
+    "saving",
+    "score",
+    "shorten",
+    "to_networkx",
+    "why_impossible",
+]

@@ -1,0 +1,25 @@
+"""How the kernel is compiled, and the array types that it takes."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# Sums may be reordered, so that they vectorise. Infinity keeps its meaning.
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}
+
+
+def compiled(function: _Function) -> _Function:
+    return cast(_Function, njit(_nrt=True, **_OPTIONS)(function))
+
+
+def hot(function: _Function) -> _Function:
+    """For functions that allocate nothing: counting references would cost more than their work."""
+    return cast(_Function, njit(_nrt=False, **_OPTIONS)(function))

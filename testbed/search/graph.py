@@ -1,0 +1,82 @@
+"""A simple undirected graph on the nodes 0..n-1 that is cheap to change."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from testbed.search.compiling import Bools, Ints, compiled, hot
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Graph(NamedTuple):
+    """Make one with `graph_of`, change it with `flip`, and keep it to one thread."""
+
+    linked: Bools  # n x n
+    neighbours: Ints  # those of v are neighbours[v, :degree[v]], in no fixed order
+    degree: Ints
+    queue: Ints  # this and the rest are working space for searches
+    came_from: Ints  # all -1 between searches
+    before: Ints
+
+
+@compiled
+def graph_of(linked: Bools) -> Graph:
+    """A graph that shares the symmetric matrix `linked`, so that `flip` changes both."""
+    n = len(linked)
+    neighbours = np.empty((n, n), np.int32)
+    degree, before = np.empty(n, np.int32), np.empty(n, np.int32)
+    queue, came_from = np.empty(2 * n, np.int32), np.empty(2 * n, np.int32)
+    for a in range(n):
+        degree[a] = 0
+        came_from[2 * a] = came_from[2 * a + 1] = -1
+        for b in range(n):
+            if linked[a, b]:
+                neighbours[a, degree[a]] = b
+                degree[a] += 1
+    return Graph(linked, neighbours, degree, queue, came_from, before)
+
+
+@hot
+def flip(graph: Graph, a: int, b: int) -> None:
+    """Add the link between two different nodes if it is absent, else remove it."""
+    adding = not graph.linked[a, b]
+    for end in range(2):
+        here, there = (a, b) if end else (b, a)
+        graph.linked[here, there] = adding
+        slot = graph.degree[here]
+        if adding:
+            graph.neighbours[here, slot] = there
+            graph.degree[here] += 1
+        else:
+            last = slot = slot - 1
+            while graph.neighbours[here, slot] != there:
+                slot -= 1
+            graph.neighbours[here, slot] = graph.neighbours[here, last]
+            graph.degree[here] = last
+
+
+@hot
+def link_count(graph: Graph) -> int:
+    ends = 0
+    for degree in graph.degree:
+        ends += degree
+    return ends // 2
+
+
+def link_matrix(n: int, links: Iterable[Iterable[int]]) -> Bools:
+    """The matrix of some pairs of nodes, such as a networkx graph's `edges()`."""
+    a, b = np.array(list(links), np.intp).reshape(-1, 2).T
+    linked = np.zeros((n, n), np.bool_)
+    linked[a, b] = linked[b, a] = True
+    return linked
+
+
+def to_networkx(linked: Bools) -> "nx.Graph[int]":
+    import networkx as nx
+
+    graph: nx.Graph[int] = nx.empty_graph(len(linked))
+    graph.add_edges_from(np.argwhere(np.triu(linked)).tolist())
+    return graph

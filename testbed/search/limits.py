@@ -1,0 +1,79 @@
+"""A problem's limits: whether any graph keeps them, one that does, and how another breaks them."""
+
+import numpy as np
+
+from testbed.search.compiling import Bools
+from testbed.search.connectivity import connectivity
+from testbed.search.graph import graph_of
+
+
+def fewest_links(n: int, k: int) -> int:
+    """The size of the smallest k-connected graph."""
+    return n - 1 if k == 1 else (n * k + 1) // 2
+
+
+def harary(n: int, k: int) -> Bools:
+    """Harary's graph: k-connected with the fewest links and the lowest degrees, for 0 < k < n."""
+    linked = np.zeros((n, n), np.bool_)
+    nodes = np.arange(n)
+    if k == 1:
+        linked[nodes[:-1], nodes[1:]] = True
+    for step in range(1, k // 2 + 1):
+        linked[nodes, (nodes + step) % n] = True
+    if k > 1 and k % 2:
+        half = nodes[: (n + 1) // 2]
+        linked[half, half + n // 2] = True
+    return linked | linked.T
+
+
+def why_impossible(
+    n: int, k: int, max_degree: int | None = None, max_links: int | None = None
+) -> str | None:
+    """Why no graph keeps these limits, with the remedy; None if one does."""
+    if n < 2:
+        return f"a design needs at least 2 nodes, not {n}"
+    if not 0 < k < n:
+        return f"k is {k}, but {n} nodes allow 1 to {n - 1}: change k"
+    links = fewest_links(n, k)
+    degree = -(-2 * links // n)
+    if max_degree is not None and max_degree < degree:
+        odd = " (an odd number of nodes cannot all have an odd degree)" if degree > k > 1 else ""
+        return (
+            f"max_degree is {max_degree}, but a {k}-connected graph on {n} nodes needs a node "
+            f"with {degree} links{odd}: raise max_degree to {degree}" + " or lower k" * (k > 1)
+        )
+    if max_links is not None and max_links < links:
+        return (
+            f"max_links is {max_links}, but a {k}-connected graph on {n} nodes needs {links} "
+            f"links: raise max_links to {links}" + " or lower k" * (k > 1)
+        )
+    return None
+
+
+def feasible_start(n: int, k: int, rng: np.random.Generator) -> Bools:
+    """Harary's graph with its nodes shuffled. It keeps every limit that any graph can keep."""
+    order = rng.permutation(n)
+    return np.ascontiguousarray(harary(n, k)[np.ix_(order, order)])
+
+
+def breaches(
+    linked: Bools, k: int, max_degree: int | None = None, max_links: int | None = None
+) -> list[str]:
+    """Each limit that a link matrix breaks, in words; none for a feasible design."""
+    if linked.diagonal().any():
+        return [f"node {linked.diagonal().argmax()} is linked to itself"]
+    found = []
+    graph = graph_of(np.array(linked, np.bool_, order="C"))
+    links, busiest = graph.degree.sum() // 2, graph.degree.argmax()
+    if max_links is not None and links > max_links:
+        found.append(f"it has {links} links, but max_links is {max_links}")
+    if max_degree is not None and graph.degree[busiest] > max_degree:
+        found.append(
+            f"node {busiest} has {graph.degree[busiest]} links, but max_degree is {max_degree}"
+        )
+    reached = connectivity(graph, k)
+    if reached == 0 < k:
+        found.append(f"it is not connected, but k is {k}")
+    elif reached < k:
+        found.append(f"its vertex connectivity is {reached}, but k is {k}")
+    return found
