@@ -82,7 +82,8 @@ class Document:
         found, value, line = [], self.data, 1
         for step in location:
             is_key = isinstance(value, Mapping) and step in value
-            is_index = isinstance(value, list | tuple) and step in range(len(value))
+            is_list = isinstance(value, list | tuple)
+            is_index = is_list and isinstance(step, int) and step < len(value)
             if is_key or is_index:
                 found.append(step)
                 line = self.lines.get((id(value), step), line)

@@ -99,6 +99,7 @@ SECONDS = Unit("s", _TIMES, "30s, 500ms or 2min")
 MBPS = Unit("Mbit", _RATES, "100Mbit, 1 Gbps or 512kbit")
 PERCENT = Unit("%", _sizes({"% pct percent": 1}), "0.5%")
 BYTES = Unit("B", _DATA, "512B, 64kB or 1MiB")
+NUMBER = Unit("", {"": Decimal(1)}, "0.5 or 12")
 METRES = Unit("m", _LENGTHS, "3m, 60cm or 40km")
 
 

@@ -1,0 +1,124 @@
+"""A table with a row for each pair of nodes: an edge table, or a list of delays or demands."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from testbed.errors import InputError
+from testbed.inputs.headings import read_heading
+from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number
+
+_TITLE_ROWS = 50  # a header is looked for this far down
+
+
+@dataclass(frozen=True)
+class PairList:
+    source: int  # columns
+    target: int
+    headings: dict[int, str] | None  # of the other columns; None without a header
+    rows: list[Row]
+    title: str
+    notes: tuple[str, ...]
+
+    def ends(self, row: Row) -> tuple[str, str]:
+        return as_name(row.cells[self.source]), as_name(row.cells[self.target])
+
+
+def find_pairs(table: Table) -> PairList | None:
+    """The pairs of a table, or None if it has the shape of a matrix."""
+    rows = table.rows
+    for header in table.comments[-1:] + rows[:_TITLE_ROWS]:
+        if ends := _named_ends(header, rows):
+            return _pair_list(table, header, ends, [row for row in rows if row.line > header.line])
+    width = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
+    if not width or _is_matrix(rows, *width[0]):
+        return None
+    named = Counter(cell for row in rows for cell in row.cells[:2])
+    start = next((i for i, row in enumerate(rows) if _is_pair(row, width[0][0], named)), 0)
+    if start and len(rows[start - 1].cells) == width[0][0]:
+        return _pair_list(table, rows[start - 1], _first_two(table, rows[start - 1]), rows[start:])
+    return _pair_list(table, None, (0, 1), rows[start:])
+
+
+def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
+    meanings = [read_heading(cell).meaning for cell in header.cells[:100]]
+    if "source" not in meanings or "target" not in meanings or any(map(is_number, header.cells)):
+        return None
+    ends = meanings.index("source"), meanings.index("target")
+    names = {header.cells[end] for end in ends}
+    others = (row for row in rows if row.cells != header.cells)
+    are_nodes = any(row.cell(column) in names for row in others for column in (0, *ends))
+    has_quantity = any(meaning not in (None, "source", "target") for meaning in meanings)
+    spelled_out = {name.casefold() for name in names} == {"source", "target"}
+    if are_nodes and not (spelled_out or (has_quantity and not _labels_columns(header, rows))):
+        return None
+    return ends
+
+
+def _labels_columns(header: Row, rows: list[Row]) -> bool:
+    labels = {row.cells[0] for row in rows if row is not header}
+    return len(header.cells) > 2 and labels.issuperset(header.cells[1:])
+
+
+def _is_matrix(rows: list[Row], width: int, count: int) -> bool:
+    body = [row for row in rows if len(row.cells) > 1]
+    if any(_labels_columns(row, rows) and not is_number(row.cells[-1]) for row in body[:3]):
+        return True
+    texts = sum(not (is_number(row.cells[1]) or is_blank(row.cells[1])) for row in body)
+    if 2 * texts > len(body):
+        return False
+    if max(len(row.cells) for row in body[len(body) // 2 :]) > 3 or len(body[0].cells) > 3 > count:
+        return True
+    if width == 2 and all(len(row.cells) < 3 for row in body[1:]):
+        return len(body) == 2 and _is_zero(body[0].cells[0]) and _is_zero(body[1].cells[1])
+    last = body[-1].cell(2)
+    return len(body) <= 4 and (_is_zero(last) or any("." in row.cells[0] for row in body[-2:]))
+
+
+def _is_zero(cell: str) -> bool:
+    return is_blank(cell) or not cell.strip("0.,")
+
+
+def _is_pair(row: Row, width: int, named: Counter[str]) -> bool:
+    """Tells the first pair of a table from a title or a header that is not understood."""
+    if len(row.cells) < 2:
+        return False
+    if named[row.cells[0]] > 1 or named[row.cells[1]] > 1:
+        return True
+    return len(row.cells) == width and (width == 2 or any(map(is_number, row.cells[2:])))
+
+
+def _first_two(table: Table, header: Row) -> tuple[int, int]:
+    if not all(read_heading(cell).meaning for cell in header.cells[2:]) and len(header.cells) > 3:
+        raise InputError(f"{table.place(header)}: name two of these columns source and target")
+    return 0, 1
+
+
+def _pair_list(
+    table: Table, header: Row | None, ends: tuple[int, int], rows: list[Row]
+) -> PairList:
+    if not rows:
+        raise InputError(f"{table.path}: no rows below the header")
+    top = (header or rows[0]).line
+    above = [row for row in table.comments + table.rows[:_TITLE_ROWS] if row.line < top]
+    rows = [row for row in rows if header is None or row.cells != header.cells]
+    named = Counter(row.cell(end) for row in rows for end in ends)
+    notes = []
+    while len(rows) > 1 and _is_footer(rows[-1], ends, named):
+        notes.append(f"Line {rows.pop().line} of {table.path.name} names no pair and is left out.")
+    width = len(header.cells) if header else 3
+    for row in rows:
+        for end in ends:
+            if not row.cell(end):
+                raise table.fault(row, end, "each row must name two nodes")
+        if len(row.cells) > width and not row.cells[width].startswith("#"):
+            raise table.fault(row, width, "this column has no heading; add one, such as delay_ms")
+    headings = None
+    if header:
+        headings = {i: cell for i, cell in enumerate(header.cells) if cell and i not in ends}
+    title = " ".join(cell for row in above for cell in row.cells)
+    return PairList(*ends, headings, rows, title, tuple(reversed(notes)))
+
+
+def _is_footer(row: Row, ends: tuple[int, int], named: Counter[str]) -> bool:
+    names = [row.cell(end) for end in ends if row.cell(end)]
+    return len(names) < 2 and all(named[name] == 1 and not is_number(name) for name in names)

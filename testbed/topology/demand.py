@@ -1,0 +1,82 @@
+"""Who talks to whom, and how much: the weights that placement and designers work for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator
+
+from testbed.errors import InputError
+from testbed.inputs.files import shown
+from testbed.inputs.matrices import Matrix, read_matrix
+from testbed.inputs.spec import FilePath, Spec
+from testbed.inputs.tables import read_table
+from testbed.inputs.units import NUMBER
+from testbed.topology.ground import named_sites
+
+
+class DemandFile(Spec):
+    """A matrix or a list of pairs with a weight for each direction; a blank counts as zero."""
+
+    file: FilePath
+
+
+def _known_word(value: Any) -> Any:
+    if isinstance(value, str) and value not in ("root", "uniform"):
+        raise ValueError("should be root, uniform or {file: demand.csv}")
+    return value
+
+
+DemandSpec = Annotated[Literal["root", "uniform"] | DemandFile, BeforeValidator(_known_word)]
+
+
+def demand_matrix(
+    spec: DemandSpec, n: int, root: int = 0, names: Sequence[str] | None = None
+) -> NDArray[np.float64]:
+    """Weights from each site to each other. Labels in a file are matched to the sites' `names`."""
+    if isinstance(spec, DemandFile):
+        demand = _read(spec.file, n, names)
+    elif spec == "uniform":
+        demand = np.ones((n, n))
+    else:
+        demand = np.zeros((n, n))
+        demand[root] = 1
+    np.fill_diagonal(demand, 0)
+    if isinstance(spec, DemandFile) and not demand.any():
+        raise InputError(f"{spec.file}: no two of the {n} sites have any demand; add some")
+    return demand
+
+
+def _read(path: Path, n: int, names: Sequence[str] | None) -> NDArray[np.float64]:
+    matrix = read_matrix(read_table(path), ("demand", "weight", "bandwidth"))
+    values = np.nan_to_num(matrix.numbers(NUMBER))
+    sites = np.array(_sites(matrix, n, names))
+    kept = (sites >= 0) & (sites < n)
+    demand = np.zeros((n, n))
+    demand[np.ix_(sites[kept], sites[kept])] = values[np.ix_(kept, kept)]
+    return demand
+
+
+def _sites(matrix: Matrix, n: int, names: Sequence[str] | None) -> list[int]:
+    """The site of each row of the file. Rows for sites that are not in use have none below n."""
+    path, labels = matrix.table.path, matrix.names
+    if labels and (sites := named_sites(labels, names)):
+        return sites
+    if labels and names and named_sites(names, labels):
+        in_use = {name: site for site, name in enumerate(names)}
+        return [in_use.get(label, -1) for label in labels]
+    if labels and all(label.isdecimal() and len(label) < 10 for label in labels):
+        numbers = [int(label) for label in labels]
+        if min(numbers) > 0 and max(numbers) == n:  # sites counted from 1
+            return [number - 1 for number in numbers]
+        return numbers
+    if labels and names:
+        unknown = next(label for label in labels if label not in set(names))
+        raise InputError(f"{path}: {shown(unknown)} is no site; use the labels of the delays")
+    if matrix.listed:
+        raise InputError(f"{path}: the sites have no names, so give pairs by number, from 0")
+    if matrix.size < n:
+        raise InputError(f"{path} has {matrix.size} sites, too few for {n} nodes")
+    return list(range(matrix.size))

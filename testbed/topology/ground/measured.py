@@ -1,0 +1,131 @@
+"""Delays as a user wrote or measured them, made one-way, symmetric and complete by stated rules."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from testbed.errors import InputError
+from testbed.inputs.headings import stated_time_unit, suggests_round_trips
+from testbed.inputs.matrices import Matrix, read_matrix
+from testbed.inputs.spec import Spec
+from testbed.inputs.tables import read_table
+from testbed.inputs.units import MILLISECONDS
+from testbed.topology.ground.geometry import Floats
+from testbed.topology.ground.sites import Ground
+
+ASYMMETRY_ALLOWED = 0.1  # of the longer direction
+HALVED = "The delays are half of the round trips given."
+
+Fault = Callable[[int, int, str], Exception]
+
+
+class DelayOptions(Spec):
+    """How the delays in a file are read."""
+
+    unit: str | None = Field(None, description="Of bare numbers, if no heading says. Else ms.")
+    round_trip: bool | None = Field(None, description="Whether the numbers are to be halved.")
+    asymmetric: Literal["mean", "min", "max"] | None = Field(
+        None, description="What to take where the two directions differ by more than 10%."
+    )
+
+    @field_validator("unit")
+    @classmethod
+    def _is_time(cls, unit: str | None) -> str | None:
+        if unit is not None and MILLISECONDS.factor(unit) is None:
+            raise ValueError("is no unit of time; choose from ns, us, ms, s")
+        return unit
+
+    def titled(self, path: Path, title: str) -> "DelayOptions":
+        """These options, completed by what the title of a table says."""
+        if self.round_trip is None and suggests_round_trips(f"{path.stem} {title}"):
+            raise InputError(
+                f"{path}: its name or title speaks of round trips; set `round_trip: true` "
+                "to halve the numbers, or `round_trip: false` if they are one-way delays"
+            )
+        return self.model_copy(update={"unit": self.unit or stated_time_unit(title)})
+
+    def both_ways(self, there: Floats, back: Floats) -> Floats:
+        """One delay from those of two directions; NaN where they disagree and no rule is set."""
+        low, high = np.fmin(there, back), np.fmax(there, back)
+        if self.asymmetric in ("min", "max"):
+            return low if self.asymmetric == "min" else high
+        agree = (high - low <= ASYMMETRY_ALLOWED * high) | (self.asymmetric == "mean")
+        return np.where(agree, (low + high) / 2, np.nan)
+
+    def asymmetry_note(self, widest_ms: float) -> str:
+        rule = self.asymmetric or "mean"
+        return f"The two directions differ by up to {widest_ms:.3g} ms; links take their {rule}."
+
+
+def disagreement(back_ms: float) -> str:
+    return (
+        f"the other direction has {back_ms:g} ms, over {ASYMMETRY_ALLOWED:.0%} apart, and a link "
+        "has one delay; correct it, or set `asymmetric` to mean, min or max"
+    )
+
+
+def one_way_delays(matrix: Matrix, options: DelayOptions) -> tuple[Floats, list[str]]:
+    """The numbers of a matrix in ms one way, and notes on how they were read."""
+    meaning, unit = matrix.heading
+    if options.round_trip is None and meaning == "rtt":
+        options = options.model_copy(update={"round_trip": True})
+    options = options.titled(matrix.table.path, matrix.title)
+    unit = unit if unit and MILLISECONDS.factor(unit) else options.unit
+    values = matrix.numbers(MILLISECONDS, unit)
+    return (values / 2, [HALVED]) if options.round_trip else (values, [])
+
+
+def read_delays(path: Path, options: DelayOptions, detours: bool) -> Ground:
+    matrix = read_matrix(read_table(path), ("delay", "rtt", "weight"))
+    values, notes = one_way_delays(matrix, options)
+    if matrix.names is None:
+        _check_diagonal(values, matrix.fault)
+    delays, more_notes = completed(values, options, detours, matrix.fault)
+    return Ground(delays, matrix.names, notes=(*matrix.notes, *notes, *more_notes))
+
+
+def _check_diagonal(values: Floats, fault: Fault) -> None:
+    """Without labels, only its diagonal shows that a table's cells are in their right places."""
+    for site, row in enumerate(values):
+        others = np.concatenate([np.delete(row, site), np.delete(values[:, site], site)])
+        if row[site] > 0 and not row[site] < np.min(others, where=others > 0, initial=np.inf):
+            raise fault(site, site, "a site is nearest to itself; put 0 on the diagonal")
+
+
+def symmetric(values: Floats, options: DelayOptions, fault: Fault) -> tuple[Floats, list[str]]:
+    """One delay for each pair, which is NaN where neither direction has one."""
+    values = values.copy()
+    np.fill_diagonal(values, 0)
+    below = np.tri(len(values), k=-1, dtype=bool)
+    for half, other in ((below, below.T), (below.T, below)):
+        if not (values[half] > 0).any() and (values[other] > 0).any():
+            values[half] = np.nan  # a triangle, padded with zeros
+    delays = options.both_ways(values, values.T)
+    gaps = np.nan_to_num(np.abs(values - values.T))
+    if (refused := np.isnan(delays) & (gaps > 0)).any():
+        i, j = map(int, np.argwhere(refused)[0])
+        raise fault(i, j, disagreement(values[j, i]))
+    return delays, [options.asymmetry_note(gaps.max())] if gaps.any() else []
+
+
+def completed(
+    values: Floats, options: DelayOptions, detours: bool, fault: Fault
+) -> tuple[Floats, list[str]]:
+    delays, notes = symmetric(values, options, fault)
+    missing = np.isnan(delays)
+    if detours and missing.any():
+        from scipy.sparse.csgraph import csgraph_from_dense, shortest_path
+
+        shortest = shortest_path(csgraph_from_dense(delays, null_value=np.inf), directed=False)
+        delays = np.where(missing, np.minimum(shortest, shortest.T), delays)
+        notes.append(f"{missing.sum() // 2} pairs without a delay take their fastest detour's.")
+    if not np.isfinite(delays).all():
+        i, j = map(int, np.argwhere(~np.isfinite(delays))[0])
+        remedy = "" if detours else ", or set `missing: detour` to take the fastest way round"
+        raise fault(i, j, f"no delay is given in either direction; add one{remedy}")
+    if zeros := (np.count_nonzero(delays == 0) - len(delays)) // 2:
+        notes.append(f"{zeros} pairs of sites are given a delay of zero.")
+    return delays, notes

@@ -1,0 +1,118 @@
+"""The `delays:` key of a campaign or a problem."""
+
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from testbed.errors import InputError
+from testbed.inputs.spec import FilePath
+from testbed.inputs.units import Milliseconds
+from testbed.topology.ground.coordinates import Places, read_places
+from testbed.topology.ground.geometry import Floats, Floor, between_points
+from testbed.topology.ground.measured import HALVED, DelayOptions, completed, read_delays
+from testbed.topology.ground.sites import Ground
+from testbed.topology.limits import check_size
+
+_SOURCES = ("constant", "uniform", "matrix", "file", "coordinates", "floor")
+_SOURCES_OF_OPTION = {
+    "unit": ("file",),
+    "round_trip": ("constant", "uniform", "matrix", "file"),
+    "asymmetric": ("matrix", "file"),
+    "missing": ("matrix", "file"),
+}
+
+
+class GroundSpec(DelayOptions):
+    """The one-way delay of every possible link, from exactly one source."""
+
+    constant: Milliseconds | None = None
+    uniform: tuple[Milliseconds, Milliseconds] | None = None
+    matrix: tuple[tuple[Milliseconds | None, ...], ...] | None = None
+    file: FilePath | None = Field(None, description="A matrix or a list of pairs.")
+    coordinates: FilePath | None = Field(None, description="A table of sites.")
+    floor: Floor | None = None
+    missing: Literal["detour"] | None = Field(None, description="For pairs that have no delay.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, data: Any) -> Any:
+        if data == "floor" or data == {"floor": None}:
+            return {"floor": {}}
+        if isinstance(data, str | int | float):
+            return {"constant": data}
+        return data
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        given = [key for key in _SOURCES if getattr(self, key) is not None]
+        if len(given) != 1:
+            raise ValueError(f"give exactly one of {', '.join(_SOURCES)}")
+        for option, sources in _SOURCES_OF_OPTION.items():
+            if getattr(self, option) is not None and given[0] not in sources:
+                raise ValueError(f"`{option}` has no effect on `{given[0]}`; remove it")
+        if self.uniform and self.uniform[0] > self.uniform[1]:
+            raise ValueError("uniform takes [lowest, highest]; swap the two")
+        if self.matrix and any(len(row) != len(self.matrix) for row in self.matrix):
+            raise ValueError(f"the matrix has {len(self.matrix)} rows; give each as many delays")
+        return self
+
+    @property
+    def random(self) -> bool:
+        """Whether another seed gives other delays."""
+        return self.uniform is not None and self.uniform[0] < self.uniform[1]
+
+    @property
+    def sites(self) -> int | None:
+        """How many sites are listed; None if there can be any number. Reads the file."""
+        if self.coordinates:
+            return len(self._places.points)
+        return len(self._listed.delays_ms) if self.file or self.matrix is not None else None
+
+    def draw(self, n: int, seed: int = 0) -> Ground:
+        """The first n sites. With one seed, a smaller draw is part of a larger one."""
+        check_size("delays", nodes=n)
+        if self.sites is not None and self.sites < n:
+            source = self.file or self.coordinates or "the matrix"
+            raise InputError(f"{source} has {self.sites} sites, too few for {n} nodes")
+        if self.floor:
+            return self.floor.ground(n)
+        if self.coordinates:
+            places = self._places
+            return between_points(
+                places.points[:n], places.geographic, places.names and places.names[:n]
+            )
+        if self.sites is not None:
+            return self._listed.first(n)
+        delays = self._drawn(n, seed)
+        return Ground(delays / 2, notes=(HALVED,)) if self.round_trip else Ground(delays)
+
+    def _drawn(self, n: int, seed: int) -> Floats:
+        low, high = self.uniform or (self.constant or 0, self.constant or 0)
+        generator = np.random.default_rng(seed % 2**64)
+        delays = np.zeros((n, n))
+        for site in range(1, n):
+            to_earlier = generator.uniform(low, high, site).round(6).clip(low, high)
+            delays[site, :site] = delays[:site, site] = to_earlier
+        return delays
+
+    @cached_property
+    def _places(self) -> Places:
+        assert self.coordinates
+        return read_places(self.coordinates)
+
+    @cached_property
+    def _listed(self) -> Ground:
+        detours = self.missing == "detour"
+        if self.file:
+            return read_delays(self.file, self, detours)
+        size = len(self.matrix or ())
+        values = np.array(self.matrix, dtype=float).reshape(size, size)
+        delays, notes = completed(
+            values / 2 if self.round_trip else values,
+            self,
+            detours,
+            lambda i, j, message: InputError(f"matrix[{i}][{j}]: {message}"),
+        )
+        return Ground(delays, notes=(*[HALVED] * bool(self.round_trip), *notes))
