@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from testbed.search.compiling import Bools, Ints, compiled, hot
+from testbed.search.compiling import Bools, Floats, Ints, compiled, hot
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -20,6 +20,7 @@ class Graph(NamedTuple):
     queue: Ints  # this and the rest are working space for searches
     came_from: Ints  # all -1 between searches
     before: Ints
+    reach: Floats
 
 
 @compiled
@@ -36,7 +37,7 @@ def graph_of(linked: Bools) -> Graph:
             if linked[a, b]:
                 neighbours[a, degree[a]] = b
                 degree[a] += 1
-    return Graph(linked, neighbours, degree, queue, came_from, before)
+    return Graph(linked, neighbours, degree, queue, came_from, before, np.empty(n))
 
 
 @hot

@@ -87,6 +87,9 @@ def test_score_and_saving():
         saved = search.saving(table, demand, 0, 1, delays[0, 1]) / demand.sum()
         search.flip(graph, 0, 1)
         assert search.score(graph, delays, demand) == pytest.approx(before - saved)
+        table = search.distances(graph, delays)
+        lost = search.loss(table, graph, delays, demand, 0, 1) / demand.sum()
+        assert lost == pytest.approx(saved)
 
 
 def test_a_start_exists_exactly_when_the_problem_is_possible():
