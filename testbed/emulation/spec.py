@@ -1,0 +1,44 @@
+"""The keys of a campaign that say how its networks are emulated."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from testbed.emulation.traffic_spec import TrafficSpec as TrafficSpec
+from testbed.inputs.spec import FilePath, Spec
+from testbed.inputs.units import Milliseconds, Seconds
+
+MOST_DILATION = 1000
+
+
+class FailureSpec(Spec):
+    """A link or a switch that goes down while traffic runs."""
+
+    at: Seconds = Field(description="since the traffic began")
+    duration: Seconds | None = Field(None, gt=0, description="without it, to the end")
+    link: tuple[str, str] | Literal["random", "busiest"] | None = None
+    switch: str | None = Field(None, description="a node's name, or random")
+
+    @model_validator(mode="after")
+    def _check_target(self) -> Self:
+        if (self.link is None) == (self.switch is None):
+            raise ValueError("give either `link: [a, b]` or `switch: name`")
+        return self
+
+
+class EmulationSpec(Spec):
+    routing: Literal["delay", "hops", "ecmp", "ksp"] = "delay"
+    paths: int = Field(8, ge=1, le=64, description="the k of `routing: ksp`")
+    switch_delay: Milliseconds = Field(0.0, description="added to every link that is crossed")
+    tolerance: Milliseconds | None = Field(None, gt=0, description="of the fidelity check, one way")
+    dilation: Literal["auto"] | Annotated[float, Field(ge=1, le=MOST_DILATION)] = "auto"
+    failures: tuple[FailureSpec, ...] = Field((), max_length=100)
+    reroute_after: Milliseconds = Field(50.0, description="the controller's wait after a failure")
+    controller: FilePath | None = Field(None, description="a Ryu or os-ken app")
+    capture: bool | tuple[str, ...] = Field(False, description="at the root, or the named nodes")
+
+    @property
+    def random_emulation(self) -> bool:
+        """Whether the traffic's seed changes routes or failures."""
+        drawn = any("random" in (failure.link, failure.switch) for failure in self.failures)
+        return drawn or (self.routing in ("ecmp", "ksp") and not self.controller)

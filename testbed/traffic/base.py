@@ -1,0 +1,129 @@
+"""What a probe must offer, and what the agent offers it."""
+
+import subprocess
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
+
+Transport = Literal["icmp", "udp", "tcp"]
+Output = Mapping[str, bytes]
+Value = TypeVar("Value")
+
+
+def option(default: Value, about: str, unit: str | None = None, **bounds: float) -> Value:
+    """A key of a traffic entry. `unit` is ms, s or B; `bounds` are gt, ge and le."""
+    return field(default=default, metadata={"about": about, "unit": unit, "bounds": bounds})
+
+
+class ProbeError(Exception):
+    """A probe's program failed, or its output cannot be trusted."""
+
+
+class Stage(Protocol):
+    """One flow's place in the running network. Its times are the machine's, so dilated."""
+
+    destination_ip: str
+    port: int  # for its data, at both ends
+    spare_port: int
+    seed: float  # strictly between 0 and 1
+    dilation: float
+    setup_s: float  # allowed for opening a connection
+    folder: Path
+
+    def at_source(self) -> AbstractContextManager[None]:
+        """Sockets and processes made in this block belong to the sending host."""
+
+    def at_destination(self) -> AbstractContextManager[None]: ...
+
+    def spawn(self, *command: object, stdout: int | None = None) -> "subprocess.Popen[bytes]":
+        """Start a program, which is killed when the flow is done."""
+
+    def await_that(self, condition: Callable[[], object], what: str) -> None:
+        """Wait for a step of the set-up. Fails if it never comes, or if a program ends."""
+
+    def await_start(self) -> None:
+        """Wait until every flow is set up, and then for this one's turn."""
+
+    def await_exit(self, process: "subprocess.Popen[bytes]", seconds: float) -> int:
+        """The status of a program that should end after so long and some round trips."""
+
+    def await_delivery(self, missing: Callable[[], int]) -> None:
+        """Wait until nothing is missing, or nothing more can be on its way."""
+
+    def await_end(self) -> None:
+        """Wait until every flow has ended, so that clearing up delays no packet."""
+
+    def failure(self, what: str) -> ProbeError:
+        """An error that quotes what this flow's programs printed."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One flow's outcome, on the machine's clock, with an entry for each packet sent."""
+
+    sent_s: Sequence[float] = ()  # since the flow began
+    delay_s: Sequence[float] = ()  # NaN where lost
+    size: Sequence[int] = ()  # bytes of payload
+    bulk_bits_per_s: float | None = None  # in place of packets
+
+
+@dataclass(frozen=True)
+class Probe(ABC):
+    """A kind of traffic. A subclass's fields are the keys that users give, in undilated time."""
+
+    round_trip: ClassVar[bool] = False
+    bulk: ClassVar[bool] = False  # sends as fast as the path allows
+
+    @property
+    @abstractmethod
+    def transport(self) -> Transport: ...
+
+    @property
+    @abstractmethod
+    def seconds(self) -> float:
+        """How long a flow sends."""
+
+    @property
+    def packets_per_s(self) -> float:
+        return 0.0
+
+    @property
+    def payload(self) -> float:
+        """A packet's mean size in bytes."""
+        return 0.0
+
+    @property
+    def largest_payload(self) -> float:
+        return self.payload
+
+    @property
+    def random(self) -> bool:
+        """Whether the seed changes what is sent."""
+        return False
+
+    @property
+    def least_dilation(self) -> float:
+        """How far time must be stretched for the program to keep to its options."""
+        return 1.0
+
+    @abstractmethod
+    def lasting(self, seconds: float) -> Self:
+        """The same traffic for another length of time."""
+
+    def weighted(self, weight: float) -> Self:
+        """The traffic of a pair with this share of the heaviest pair's demand."""
+        return self
+
+    @abstractmethod
+    def run(self, stage: Stage) -> Output:
+        """Send one flow. Runs in the machine, in a thread of its own."""
+
+    @abstractmethod
+    def parse(self, output: Output, dilation: float) -> Samples:
+        """Read what `run` returned. Runs on the orchestrator."""
+
+    def options(self) -> dict[str, Any]:
+        return dict(vars(self))

@@ -1,0 +1,164 @@
+"""D-ITG: one-way delays of UDP packets or TCP messages."""
+
+import math
+from array import array
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from testbed.traffic import ditg_distributions as distributions
+from testbed.traffic.base import Output, Probe, ProbeError, Samples, Stage, Transport, option
+from testbed.traffic.ditg_distributions import Distribution
+from testbed.traffic.ditg_signalling import Signalling
+
+_DAY_S = 86_400
+_LARGEST = 64_000
+_RECORD_BYTES = 144
+# The fields of a log record that say something: type and byte offset.
+_FIELDS: dict[str, tuple[Literal["I", "d"], int]] = {
+    "number": ("I", 4),
+    "sent_hour": ("I", 16),
+    "sent_minute": ("I", 20),
+    "sent_second": ("d", 128),
+    "size": ("I", 32),
+    "received_hour": ("I", 24),
+    "received_minute": ("I", 28),
+    "received_second": ("d", 136),
+}
+_LOGS = {
+    "sender": ("number", "sent_hour", "sent_minute", "sent_second", "size"),
+    "receiver": ("number", "received_hour", "received_minute", "received_second"),
+}
+
+
+@dataclass(frozen=True)
+class Ditg(Probe):
+    protocol: Literal["udp", "tcp"] = option("udp", "the transport")
+    rate: float = option(10.0, "packets that each flow sends a second", gt=0, le=10**7)
+    size: int = option(512, "mean bytes of payload", "B", ge=24, le=_LARGEST)
+    duration: float = option(10.0, "how long each flow sends", "s", ge=0.001, le=_DAY_S)
+    gaps: Distribution = option("constant", "how the time between packets is distributed")
+    gap_shape: float | None = option(None, "the spread or shape of that distribution", gt=0)
+    sizes: Distribution = option("constant", "how sizes are distributed")
+    size_shape: float | None = option(None, "the spread or shape of that distribution", gt=0)
+
+    def __post_init__(self) -> None:
+        distributions.check("gap_shape", self.gaps, self.gap_shape)
+        distributions.check("size_shape", self.sizes, self.size_shape)
+
+    @property
+    def transport(self) -> Transport:
+        return self.protocol
+
+    @property
+    def seconds(self) -> float:
+        return self.duration
+
+    @property
+    def packets_per_s(self) -> float:
+        return self.rate
+
+    @property
+    def payload(self) -> float:
+        return self.size
+
+    @property
+    def largest_payload(self) -> float:
+        return self.size if self.sizes == "constant" else _LARGEST
+
+    @property
+    def random(self) -> bool:
+        return (self.gaps, self.sizes) != ("constant", "constant")
+
+    def lasting(self, seconds: float) -> Self:
+        return replace(self, duration=seconds)
+
+    def weighted(self, weight: float) -> Self:
+        return replace(self, rate=self.rate * weight)
+
+    def run(self, stage: Stage) -> Output:
+        logs = {name: stage.folder / name for name in _LOGS}
+        seconds = self.duration * stage.dilation
+        # A receiver for each sender: a shared one can die. With -q 1 nothing waits in a buffer.
+        with stage.at_destination():
+            receiver = stage.spawn(
+                "ITGRecv", "-Sp", stage.spare_port, "-q", 1, "-l", logs["receiver"]
+            )
+        with Signalling(stage) as signalling:
+            with stage.at_source():
+                sender = stage.spawn(
+                    "ITGSend",
+                    *("-a", stage.destination_ip, "-rp", stage.port, "-sp", stage.port),
+                    *("-Sda", "127.0.0.1", "-Sdp", signalling.port, "-q", 1, "-l", logs["sender"]),
+                    *self._sender_options(stage, seconds),
+                )
+            stage.await_that(signalling.ready.is_set, "D-ITG to set up its flow")
+            stage.await_start()
+            signalling.release()
+            # A sender that is still in a long gap, or blocked by TCP, is past its time.
+            signalling.finished.wait(seconds + stage.setup_s)
+            stage.await_delivery(lambda: _records(logs["sender"]) - _records(logs["receiver"]))
+            stage.await_end()
+            for name, process in ("ITGSend", sender), ("ITGRecv", receiver):
+                if process.poll() is not None:
+                    raise stage.failure(f"{name} ended early, with status {process.returncode}")
+            if signalling.broken:
+                raise stage.failure("D-ITG gave up its flow")
+        return {
+            f"{log} {name}": column
+            for log, path in logs.items()
+            for name, column in _columns(path, _LOGS[log]).items()
+        }
+
+    def _sender_options(self, stage: Stage, seconds: float) -> list[object]:
+        payload = stage.folder / "payload"
+        payload.write_bytes(bytes(2048))  # or the sender draws 64,000 random bytes first
+        options: list[object] = ["-T", self.protocol.upper(), "-t", math.ceil(seconds * 1000)]
+        options += "-s", f"{stage.seed:.9f}", "-Fp", payload
+        options += distributions.gaps(self.gaps, self.gap_shape, self.rate / stage.dilation)
+        options += distributions.sizes(self.sizes, self.size_shape, self.size)
+        if self.gaps == "constant":
+            options += "-z", math.ceil(round(self.rate * self.duration, 6))
+        if self.protocol == "tcp":
+            options.append("-D")  # Nagle's waits are the host's, not the network's
+        return options
+
+    def parse(self, output: Output, dilation: float) -> Samples:
+        def column(log: str, name: str) -> "array[int]":
+            return array(_FIELDS[name][0], output[f"{log} {name}"])  # type: ignore[return-value]
+
+        def times(log: str, event: str) -> list[float]:
+            parts = (column(log, f"{event}_{part}") for part in ("hour", "minute", "second"))
+            return [3600 * h + 60 * m + s for h, m, s in zip(*parts, strict=True)]
+
+        numbers, sent = column("sender", "number"), times("sender", "sent")
+        if not numbers or numbers[-1] != len(numbers):
+            raise ProbeError("ITGSend could not send all its packets")
+        received = column("receiver", "number"), times("receiver", "received")
+        arrivals = dict(reversed(list(zip(*received, strict=True))))
+        # Times are seconds of the day, and a flow may pass midnight.
+        sent_s, elapsed = [], 0.0
+        for before, now in zip([sent[0], *sent], sent, strict=False):
+            elapsed += (now - before) % _DAY_S
+            sent_s.append(elapsed)
+        delay_s = [
+            (arrivals.get(number, math.nan) - at + _DAY_S / 2) % _DAY_S - _DAY_S / 2
+            for number, at in zip(numbers, sent, strict=True)
+        ]
+        return Samples(sent_s, delay_s, column("sender", "size"))
+
+
+def _records(log: Path) -> int:
+    return log.stat().st_size // _RECORD_BYTES if log.exists() else 0
+
+
+def _columns(log: Path, names: tuple[str, ...]) -> dict[str, bytes]:
+    """The named fields of every record: a sixth of the log, which matters over emulated SSH."""
+    whole = _records(log) * _RECORD_BYTES
+    data = memoryview(log.read_bytes() if whole else b"")[:whole]
+    columns = {}
+    for name in names:
+        kind, offset = _FIELDS[name]
+        width = array(kind).itemsize
+        columns[name] = data.cast(kind)[offset // width :: _RECORD_BYTES // width].tobytes()
+    return columns

@@ -1,0 +1,136 @@
+"""ping: round trips."""
+
+import math
+import os
+import re
+import socket
+import struct
+import termios
+from array import array
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from testbed.traffic.base import Output, Probe, ProbeError, Samples, Stage, Transport, option
+
+_SO_TIMESTAMP, _SO_RCVBUFFORCE = 29, 33
+_ECHO_REPLY = 0
+_IP_AND_ECHO = struct.Struct("!20xB5xH")  # type and sequence number
+_TIMEVAL = struct.Struct("@ll")
+_REPLY_FIELDS = 3  # sequence number, and the microseconds at sending and receiving
+_COUNTS = re.compile(rb"(\d+) packets transmitted, (\d+) received")
+_MEAN = re.compile(rb"rtt min/avg/max/mdev = [\d.]+/([\d.]+)/")
+_SHORTEST_IDLE_MS = 50  # ping spins through the last 10 ms of a wait
+
+
+@dataclass(frozen=True)
+class Ping(Probe):
+    interval: float = option(100.0, "time between requests", "ms", ge=1, le=60_000)
+    count: int = option(10, "requests that each flow sends", ge=1, le=65_535)
+    size: int = option(56, "bytes of payload", "B", ge=16, le=64_000)
+
+    round_trip = True
+
+    @property
+    def transport(self) -> Transport:
+        return "icmp"
+
+    @property
+    def seconds(self) -> float:
+        return self.count * self.interval / 1000
+
+    @property
+    def packets_per_s(self) -> float:
+        return 1000 / self.interval
+
+    @property
+    def payload(self) -> float:
+        return self.size
+
+    @property
+    def least_dilation(self) -> float:
+        return _SHORTEST_IDLE_MS / self.interval
+
+    def lasting(self, seconds: float) -> Self:
+        return replace(self, count=math.ceil(seconds * self.packets_per_s))
+
+    def run(self, stage: Stage) -> Output:
+        # ping cuts its interval down to whole milliseconds.
+        interval_s = (round(self.interval * stage.dilation) + 0.1) / 1000
+        with ExitStack() as stack, stage.at_source():
+            # ping prints three digits of each round trip. A socket of our own gets the same
+            # replies, with the sending time that ping put in and the kernel's receiving time.
+            listener = stack.enter_context(_listener(stage.destination_ip))
+            screen, terminal = os.openpty()
+            stack.callback(os.close, screen)
+            stack.callback(os.close, terminal)
+            # On a stopped terminal ping sleeps in its first line, with all its set-up done.
+            termios.tcflow(terminal, termios.TCOOFF)
+            keys = "-c", self.count, "-i", interval_s, "-s", self.size, "-W", 1
+            ping = stage.spawn("ping", "-4nq", *keys, stage.destination_ip, stdout=terminal)
+            state = Path(f"/proc/{ping.pid}/stat")
+            stage.await_that(lambda: b") S " in state.read_bytes(), "ping to start")
+            stage.await_start()
+            termios.tcflow(terminal, termios.TCOON)
+            # Unanswered, ping's waits run over: by up to an eighth, and to 10 ms at the least.
+            status = stage.await_exit(ping, 1.5 * (self.count + 1) * max(interval_s, 0.01))
+            if status not in (0, 1):
+                raise stage.failure(f"ping ended with status {status}")
+            stage.await_end()
+            replies = array("q")
+            stage.await_delivery(lambda: self.count - _collect(listener, replies))
+            os.write(terminal, b"\0")
+            summary = b""
+            while not summary.endswith(b"\0"):
+                summary += os.read(screen, 4096)
+        return {"summary": summary, "replies": replies.tobytes()}
+
+    def parse(self, output: Output, dilation: float) -> Samples:
+        values = array("q", output["replies"])
+        rows = list(zip(*[iter(values)] * _REPLY_FIELDS, strict=True))
+        self._compare(output["summary"], [received - sent for _, sent, received in rows])
+        replies = {number - 1: (sent, received - sent) for number, sent, received in reversed(rows)}
+        step_s = self.interval * dilation / 1000
+        first = min(replies, default=0)
+        origin_s = replies[first][0] / 1e6 - first * step_s if replies else 0.0
+        sent_s, delay_s, clock_s = [], [], -step_s
+        for number in range(self.count):
+            # A lost request leaves no time behind, so it is put one interval after the last.
+            sent_us, delay_us = replies.get(number, (None, math.nan))
+            clock_s = clock_s + step_s if sent_us is None else sent_us / 1e6 - origin_s
+            sent_s.append(clock_s)
+            delay_s.append(delay_us / 1e6)
+        return Samples(sent_s, delay_s, [self.size] * self.count)
+
+    def _compare(self, summary: bytes, delays_us: list[int]) -> None:
+        """ping's own figures must agree. It may have ended before the last replies came."""
+        counts, mean = _COUNTS.search(summary), _MEAN.search(summary)
+        agreed = counts and int(counts[1]) == self.count and int(counts[2]) <= len(delays_us)
+        if counts and agreed and mean and int(counts[2]) == len(delays_us):
+            agreed = abs(float(mean[1]) * 1000 - sum(delays_us) / len(delays_us)) <= 2
+        if not agreed:
+            said = " ".join(summary.decode(errors="replace").strip("\0").split())
+            raise ProbeError(f"{len(delays_us)} replies were seen, but ping says: {said}")
+
+
+def _listener(peer: str) -> socket.socket:
+    listener = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_ICMP)
+    listener.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
+    listener.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 1 << 29)
+    listener.connect((peer, 0))
+    listener.setblocking(False)
+    return listener
+
+
+def _collect(listener: socket.socket, replies: "array[int]") -> int:
+    """Add the replies that are waiting, and count the requests answered so far."""
+    wanted, room = _IP_AND_ECHO.size + _TIMEVAL.size, socket.CMSG_SPACE(_TIMEVAL.size)
+    with suppress(BlockingIOError):
+        while True:
+            packet, ((_, _, stamp),), _, _ = listener.recvmsg(wanted, room)
+            kind, number = _IP_AND_ECHO.unpack_from(packet)
+            if kind == _ECHO_REPLY and number:
+                times = _TIMEVAL.unpack_from(packet, _IP_AND_ECHO.size), _TIMEVAL.unpack(stamp)
+                replies.extend((number, *(seconds * 10**6 + us for seconds, us in times)))
+    return len(set(replies[::_REPLY_FIELDS]))
