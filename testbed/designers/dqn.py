@@ -1,0 +1,19 @@
+"""The `dqn` designer."""
+
+from testbed import Design, Designer, Problem
+from testbed.designers.learning.options import DqnOptions
+
+
+class Dqn(Designer):
+    """Deep Q-learning on TopoWorld, trained on the problem at hand."""
+
+    class Options(DqnOptions):
+        pass
+
+    options: Options
+
+    def design(self, problem: Problem) -> Design:
+        from testbed.designers.learning.q_learning import QAgent
+        from testbed.designers.learning.training import train
+
+        return train(problem, self.options, QAgent)

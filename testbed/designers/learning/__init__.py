@@ -1,0 +1,1 @@
+"""What the learned designers share. Only `options` is light: the rest imports torch or numba."""

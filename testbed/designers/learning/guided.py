@@ -1,0 +1,106 @@
+"""The default task: offered links, rewards for the change in score, restarts from the best."""
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import nn
+
+from testbed import Problem
+from testbed.designers.learning.experience import Arrays, Step
+from testbed.designers.learning.networks import OfferCritic, OfferScorer
+from testbed.designers.learning.offers import DRAWS, FEATURES, OFFERS, PATIENCE, Notes, make_offers
+from testbed.designers.learning.options import AgentOptions
+from testbed.designers.learning.task import Task
+from testbed.designers.topoworld.worlds import copy
+
+_HIDDEN = (32,)
+_CRITIC_HIDDEN = 32
+_FAILURE_PENALTY = 0.1
+_LONG_AGO = -(10**6)
+_TIE = 1e-9
+_SHARE = 4
+
+
+class GuidedTask(Task):
+    def __init__(self, problem: Problem, options: AgentOptions, rng: np.random.Generator) -> None:
+        super().__init__(problem, options, rng)
+        n, count, state = problem.n, self.worlds.count, self.worlds.state
+        self._n = n
+        self._least_ms = 1e-6 * float(self.worlds.rules.delays.mean()) or 1.0
+        self._notes = Notes(
+            worth=np.zeros((count, n, n), np.float32),
+            changed_at=np.full((count, n, n), _LONG_AGO),
+            latest=np.zeros((count, 2), np.int32),
+            astray=np.zeros(count, np.int32),
+            unit=self._unit(),
+            nearest=np.argsort(problem.delays - np.eye(n), kind="stable")[:, 1:].astype(np.int32),
+            pool=np.zeros(n, np.int32),
+        )
+        self._round = np.zeros((), np.int64)
+        self._debt = np.zeros((count, 2))  # rewards since the last feasible graph
+        self._all = np.arange(count)
+        self._actions = np.zeros((count, OFFERS), np.int64)
+        self.seen = np.zeros((count, OFFERS, FEATURES), np.float32)
+        self._offer(state.faults == 0)
+
+    def scorer(self) -> nn.Module:
+        return OfferScorer([FEATURES, *(self._options.hidden or _HIDDEN), 1], self._rng)
+
+    def critic(self) -> nn.Module:
+        return OfferCritic([2 * FEATURES, _CRITIC_HIDDEN, 1], self._rng)
+
+    def step(self, choice: NDArray[np.int64]) -> Step:
+        state, notes, before = self.worlds.state, self._notes, self.seen
+        actions = self._actions[self._all, choice]
+        delay_before, links_before = state.delay_ms.copy(), state.links.copy()
+        changed = self.worlds.play(actions)
+        self._age += 1
+        self._round += 1
+        notes.latest[:] = self.worlds.rules.ends[actions // 2]
+        a, b = notes.latest.T
+        notes.changed_at[self._all, a, b] = notes.changed_at[self._all, b, a] = self._round
+
+        feasible = state.faults == 0
+        notes.astray[:] = (notes.astray + 1) * ~feasible
+        failed = (notes.astray >= PATIENCE) | ~changed
+        gain = (delay_before - state.delay_ms) / notes.unit
+        rewards = np.column_stack([gain, links_before - state.links])
+        rewards[failed] = -self._debt[failed] - _FAILURE_PENALTY
+        self._debt[:] = (self._debt + rewards) * ~feasible[:, None]
+
+        self._keep_improvements(feasible)
+        self.seen = np.empty_like(before)
+        self._offer(np.ones_like(failed))
+        ended = failed | (feasible & (self._age >= self._episode_steps))
+        return Step(before, choice, rewards.astype(np.float32), self.seen, failed, ended)
+
+    def restart(self, ended: NDArray[np.bool_]) -> None:
+        origin = self.worlds.origin
+        ranking = np.lexsort((origin.links, origin.delay_ms))
+        if _SHARE and ended[ranking[-1]] and self._rng.random() < _SHARE / 4:
+            copy(origin, ranking[0], origin, ranking[-1])
+        self.worlds.restart(ended)
+        self._age[ended] = self._notes.astray[ended] = self._debt[ended] = 0
+        self.seen = self.seen.copy()
+        self._offer(ended)
+
+    def arrays(self) -> Arrays:
+        own = {"round": self._round, "debt": self._debt, "actions": self._actions}
+        return super().arrays() | self._notes._asdict() | own
+
+    def _keep_improvements(self, feasible: NDArray[np.bool_]) -> None:
+        """A world's origin is its best graph; among equals the latest, so that it can drift."""
+        state, origin = self.worlds.state, self.worlds.origin
+        margin = origin.delay_ms * np.where(state.links <= origin.links, 1 + _TIE, 1 - _TIE)
+        better = feasible & (state.delay_ms <= margin)
+        if better.any():
+            copy(state, better, origin, better)
+            self._notes.unit[:] = self._unit()
+
+    def _unit(self) -> NDArray[np.float64]:
+        """A typical link is worth about this much at any size and scale."""
+        return np.maximum(self.worlds.origin.delay_ms, self._least_ms) / self._n
+
+    def _offer(self, which: NDArray[np.bool_]) -> None:
+        draws = self._rng.random((len(which), DRAWS))
+        rules, state, now = self.worlds.rules, self.worlds.state, int(self._round)
+        make_offers(rules, state, self._notes, now, which, draws, self._actions, self.seen)

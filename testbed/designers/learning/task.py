@@ -1,0 +1,78 @@
+"""TopoWorld as an agent meets it: what it sees, what it may do, and what it is paid."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import nn
+
+from testbed import Problem
+from testbed.designers.learning.experience import Arrays, Step
+from testbed.designers.learning.networks import Perceptron
+from testbed.designers.learning.options import AgentOptions
+from testbed.designers.topoworld.environment import STEPS_PER_NODE
+from testbed.designers.topoworld.rewards import PaperReward
+from testbed.designers.topoworld.worlds import Worlds
+
+_PAPER_WIDTHS = {10: 64, 16: 128, 20: 256, 32: 384}  # by number of nodes
+
+
+class Task(ABC):
+    seen: NDArray[np.float32]  # by each world now
+
+    def __init__(self, problem: Problem, options: AgentOptions, rng: np.random.Generator) -> None:
+        self.worlds = Worlds(problem, options.worlds or int(np.clip(512 // problem.n, 2, 32)))
+        self._options, self._rng = options, rng
+        self._episode_steps = options.episode_steps or STEPS_PER_NODE * problem.n
+        self._age = np.zeros(self.worlds.count, np.int64)
+
+    @abstractmethod
+    def scorer(self) -> nn.Module:
+        """A new network from what is seen to a number for each choice."""
+
+    @abstractmethod
+    def critic(self) -> nn.Module:
+        """A new network from what is seen to one number."""
+
+    @abstractmethod
+    def step(self, choice: NDArray[np.int64]) -> Step:
+        """Play a choice in each world. Those that end stay as they are until `restart`."""
+
+    @abstractmethod
+    def restart(self, ended: NDArray[np.bool_]) -> None:
+        """Begin new episodes in these worlds."""
+
+    def arrays(self) -> Arrays:
+        origin = {f"origin_{name}": array for name, array in self.worlds.origin._asdict().items()}
+        return self.worlds.state._asdict() | origin | {"seen": self.seen, "age": self._age}
+
+
+class PaperTask(Task):
+    """The published one: the link vector, every action, and each episode from the same graph."""
+
+    def __init__(self, problem: Problem, options: AgentOptions, rng: np.random.Generator) -> None:
+        super().__init__(problem, options, rng)
+        self._reward = PaperReward(self.worlds)
+        self.seen = self.worlds.state.present.astype(np.float32)
+        nearest = min(_PAPER_WIDTHS, key=lambda nodes: abs(nodes - problem.n))
+        self._widths = self.seen.shape[1], *(options.hidden or [_PAPER_WIDTHS[nearest]] * 2)
+
+    def scorer(self) -> nn.Module:
+        return Perceptron([*self._widths, 2 * self._widths[0]], self._rng)
+
+    def critic(self) -> nn.Module:
+        return Perceptron([*self._widths, 1], self._rng)
+
+    def step(self, choice: NDArray[np.int64]) -> Step:
+        # A common factor changes no ranking, and keeps values within a network's reach.
+        rewards = self._reward(self.worlds.play(choice)) / self._reward.large_penalty
+        self._age += 1
+        before, self.seen = self.seen, self.worlds.state.present.astype(np.float32)
+        ended = self._age >= self._episode_steps
+        failed = np.zeros_like(ended)
+        return Step(before, choice, rewards.astype(np.float32), self.seen, failed, ended)
+
+    def restart(self, ended: NDArray[np.bool_]) -> None:
+        self.worlds.restart(ended)
+        self._age[ended] = 0
+        self.seen = self.worlds.state.present.astype(np.float32)

@@ -1,0 +1,77 @@
+"""A batch of graphs under one problem's rules: the core of both forms of the environment."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed import InputError, Problem, search
+from testbed.designers.topoworld.rules import Rules, State, play
+
+Chosen = NDArray[np.bool_] | NDArray[np.intp] | slice | int
+
+
+class Worlds:
+    """`count` graphs, each with an `origin` to which it can go back.
+
+    They start from the problem's own graph if that keeps the limits, and else from Harary's.
+    """
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        limits = problem.k, problem.max_degree, problem.max_links
+        if reason := search.why_impossible(problem.n, *limits):
+            raise InputError(reason)
+        start = search.harary(problem.n, problem.k)
+        if problem.start is not None:
+            given = search.link_matrix(problem.n, problem.start.edges())
+            start = start if search.breaches(given, *limits) else given
+        self.count = count
+        self.rules = _rules(problem)
+        self.origin = _state(self.rules, start, count)
+        self.state = State._make(column.copy() for column in self.origin)
+
+    def play(self, actions: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Apply one action in range to each world, and say which worlds it changed."""
+        return play(self.rules, self.state, actions)
+
+    def restart(self, worlds: Chosen) -> None:
+        copy(self.origin, worlds, self.state, worlds)
+
+
+def copy(source: State, these: Chosen, target: State, those: Chosen) -> None:
+    for old, new in zip(source, target, strict=True):
+        new[those] = old[these]
+
+
+def _rules(problem: Problem) -> Rules:
+    n = problem.n
+    demand = np.array(problem.demand, np.float64, order="C")
+    return Rules(
+        delays=np.array(problem.delays, np.float64, order="C"),
+        demand=demand / (demand.sum() or 1),
+        k=int(problem.k),
+        max_degree=int(min(problem.max_degree or n, n)),
+        max_links=int(min(problem.max_links or n * n, n * n)),
+        ends=np.column_stack(np.triu_indices(n, 1)).astype(np.int32),
+        working_space=np.full((7, 2 * n), -1, np.int32),
+        working_row=np.empty(n),
+    )
+
+
+def _state(rules: Rules, linked: NDArray[np.bool_], count: int) -> State:
+    """`count` copies of a feasible graph."""
+    graph = search.graph_of(linked)
+    table = search.distances(graph, rules.delays)
+    one: dict[str, Any] = {
+        "present": linked[tuple(rules.ends.T)].astype(np.int8),
+        "linked": linked,
+        "neighbours": graph.neighbours,
+        "degree": graph.degree,
+        "table": table,
+        "delay_ms": search.mean_delay(table, rules.demand),
+        "links": np.int32(search.link_count(graph)),
+        "connected": True,
+        "k_connected": True,
+        "faults": np.int32(0),
+    }
+    return State(**{name: np.repeat([value], count, axis=0) for name, value in one.items()})
