@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from testbed.design.contract import Designer as Designer
     from testbed.design.contract import Problem as Problem
     from testbed.design.problem_file import load_problem as load_problem
+    from testbed.design.running import run_designer as run_designer
     from testbed.errors import InputError as InputError
     from testbed.errors import RunError as RunError
     from testbed.results.tables import Results as Results
@@ -39,6 +40,7 @@ _HOMES = {
     "metrics": "topology.metrics",
     "read_topology": "topology.formats",
     "run": "campaign.running",
+    "run_designer": "design.running",
     "write_topology": "topology.formats",
 }
 

@@ -1,0 +1,106 @@
+"""Whether a problem can be solved, and whether an answer solves it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from testbed.design.contract import Problem
+from testbed.design.store import StoredDesign
+from testbed.errors import InputError, RunError
+
+MAX_NODES = 4096
+_BOUND_TOLERANCE = 1e-6
+
+
+def impossible(
+    n: int, k: int, max_degree: int | None = None, max_links: int | None = None
+) -> str | None:
+    """Why no design keeps these limits, with the remedy; None if one does."""
+    from testbed.search import why_impossible
+
+    if n > MAX_NODES:
+        return f"{n:,} nodes are too many to design for; the limit is {MAX_NODES:,}"
+    return why_impossible(n, k, max_degree, max_links)
+
+
+def check_problem(problem: Problem) -> None:
+    if faults := list(_problem_faults(problem)):
+        raise InputError(*faults)
+
+
+def as_floats(problem: Problem) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The delays and the demand, in the form that the kernel is compiled for."""
+    return np.array(problem.delays, float, order="C"), np.array(problem.demand, float, order="C")
+
+
+def accept(problem: Problem, answer: dict[str, Any]) -> StoredDesign:
+    """Score a designer's answer, or raise RunError with each limit that it breaks."""
+    from testbed import search
+
+    linked = search.link_matrix(problem.n, answer["edges"])
+    faults = [
+        f"nodes {a} and {b} are linked {count} times; link them once"
+        for (a, b), count in Counter(map(tuple, answer["edges"])).most_common(1)
+        if count > 1
+    ]
+    faults += search.breaches(linked, problem.k, problem.max_degree, problem.max_links)
+    if faults:
+        raise RunError(f"its design breaks the limits: {'; '.join(faults)}")
+    score = search.score(search.graph_of(linked), *as_floats(problem))
+    try:
+        design = StoredDesign(**answer, score_ms=score)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise RunError(f"its {fault['loc'][0]} has {fault['input']}: {fault['msg']}") from None
+    if design.bound_ms is not None and design.bound_ms > score * (1 + _BOUND_TOLERANCE):
+        raise RunError(
+            f"it gives {design.bound_ms:g} ms as a lower bound, but its design scores {score:g} ms"
+        )
+    if design.optimal and (design.bound_links or 0) > len(design.edges):
+        raise RunError(
+            f"it gives {design.bound_links} links as a lower bound, but uses {len(design.edges)}"
+        )
+    return design
+
+
+def _problem_faults(problem: Problem) -> Iterator[str]:
+    n, delays, demand = problem.n, np.asarray(problem.delays), np.asarray(problem.demand)
+    if reason := impossible(n, problem.k, problem.max_degree, problem.max_links):
+        yield reason
+    for name, table in (("delays", delays), ("demand", demand)):
+        if table.shape != (n, n):
+            yield f"{name} must be a {n} x {n} matrix, but its shape is {table.shape}"
+            return
+        if wrong := np.argwhere(~(np.isfinite(table) & (table >= 0)))[:1].tolist():
+            yield f"{name}{wrong[0]} is {table[*wrong[0]]}; it must be finite and not negative"
+            return
+    if wrong := np.argwhere(~np.isclose(delays, delays.T, rtol=1e-12, atol=0))[:1].tolist():
+        yield f"delays{wrong[0]} and delays{wrong[0][::-1]} differ; a link has one delay both ways"
+    if demand.diagonal().any():
+        yield "demand has weight from a node to itself; set its diagonal to 0"
+    elif not demand.any():
+        yield "demand is 0 everywhere; give some pair a weight"
+    for name, value in (("seconds", problem.seconds), ("steps", problem.steps)):
+        if value is not None and not 0 < value < math.inf:
+            yield f"{name} is {value}; it must be finite and above 0"
+    if problem.seed < 0:
+        yield f"seed is {problem.seed}; it must not be negative"
+    if problem.start is not None:
+        yield from _start_faults(problem)
+
+
+def _start_faults(problem: Problem) -> Iterator[str]:
+    from testbed import search
+
+    assert problem.start is not None
+    if set(problem.start) != set(range(problem.n)):
+        yield f"the starting graph's nodes must be the integers 0 to {problem.n - 1}"
+        return
+    linked = search.link_matrix(problem.n, problem.start.edges())
+    for breach in search.breaches(linked, problem.k, problem.max_degree, problem.max_links):
+        yield f"the starting graph breaks the limits: {breach}"

@@ -1,0 +1,105 @@
+"""What a worker does for one design: load the plugin, run it, and send back plain data."""
+
+import math
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from testbed.design.contract import Design, Problem
+from testbed.design.plugin import Plugin, option_faults
+from testbed.design.process import Send
+from testbed.design.store import digests, fingerprint
+from testbed.errors import InputError, RunError
+
+_PROGRESS_INTERVAL = 0.05
+
+
+class _Reporter:
+    """The problem's progress callback. It is cheap enough to call in an inner loop."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self._due = 0.0
+
+    def __call__(self, fraction: float, best_ms: float | None = None) -> None:
+        if (now := time.monotonic()) >= self._due:
+            self._due = now + _PROGRESS_INTERVAL
+            best = float(best_ms) if best_ms is not None and math.isfinite(best_ms) else None
+            self._send({"progress": [min(1.0, max(0.0, float(fraction))), best]})
+
+
+def make_design(plugin: Plugin, options: dict[str, Any], problem: Problem, send: Send) -> Any:
+    began = time.time()
+    try:
+        kind = plugin.load()
+    except InputError as error:
+        return {"input_faults": [("designer", str(error))]}
+    if faults := option_faults(kind, options, Path()):
+        return {"input_faults": faults}
+    files = [*plugin.sources(), *_files_in(kind.Options(**options).model_dump())]
+    sources = digests(files)
+    if problem.checkpoints:
+        problem = replace(problem, checkpoints=problem.checkpoints / fingerprint(sources))
+        assert problem.checkpoints
+        problem.checkpoints.mkdir(parents=True, exist_ok=True)
+
+    # For plugins that draw from the global generators.
+    random.seed(int(problem.seed))
+    np.random.seed(problem.seed % 2**32)
+    send({"started": True})
+    started = time.monotonic()
+    try:
+        answer = kind(**options).design(replace(problem, progress=_Reporter(send)))
+    except InputError as error:
+        return {"declined": str(error) or "it declined the problem"}
+    design = _plain(answer if isinstance(answer, Design) else Design(answer), problem.n)
+    resumed_seconds = design["curve"][-1][0] if design["curve"] else 0
+    design["seconds"] = max(time.monotonic() - started, resumed_seconds)
+
+    imported_late = set(plugin.sources()) - set(sources)
+    if any(Path(file).stat().st_mtime > began for file in imported_late):
+        return {"design": design, "sources": {}}  # either version may be the one that ran
+    return {"design": design, "sources": sources | digests(imported_late)}
+
+
+def _files_in(option: object) -> Iterator[str]:
+    if isinstance(option, Path):
+        yield from (str(path.absolute()) for path in [option, *option.rglob("*")] if path.is_file())
+    elif isinstance(option, dict | list | tuple | set | frozenset):
+        for value in option.values() if isinstance(option, dict) else option:
+            yield from _files_in(value)
+
+
+def _plain(design: Design, n: int) -> dict[str, Any]:
+    edges = _edges(design.graph, n)
+    try:
+        curve = [(float(t), int(s), float(ms), int(links)) for t, s, ms, links in design.curve]
+    except (TypeError, ValueError):
+        raise RunError(
+            "each point of its curve must be (seconds, steps, delay_ms, links)"
+        ) from None
+    extras = {"bound_ms": float, "bound_links": int, "steps": int}
+    given = {key: value for key in extras if (value := getattr(design, key)) is not None}
+    return {"edges": edges, "curve": curve} | {key: extras[key](given[key]) for key in given}
+
+
+def _edges(graph: object, n: int) -> list[list[int]]:
+    import networkx as nx
+
+    if not isinstance(graph, nx.Graph):
+        kind = "None" if graph is None else f"a {type(graph).__name__}"
+        raise RunError(f"design() returned {kind}; return a networkx.Graph or a testbed.Design")
+    if graph.is_directed():
+        raise RunError("its graph is directed; links work both ways, so return a networkx.Graph")
+    rule = f"the nodes must be the integers 0 to {n - 1}"
+    if strangers := [node for node in graph if not (isinstance(node, Integral) and 0 <= node < n)]:
+        raise RunError(f"its graph has the node {strangers[0]!r}; {rule}")
+    if missing := [node for node in range(n) if node not in graph]:
+        raise RunError(f"its graph has {len(graph)} nodes and lacks node {missing[0]}; {rule}")
+    return sorted(sorted(map(int, edge)) for edge in graph.edges())

@@ -1,0 +1,134 @@
+"""A designer known by name, and what importing it reveals."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from inspect import getdoc, isabstract
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from testbed.design.worker import explain, is_library
+from testbed.errors import InputError, RunError
+from testbed.inputs.spec import Spec, suggestion
+
+if TYPE_CHECKING:
+    from testbed.design.contract import Designer
+
+Fault = tuple[str, str]  # the key at fault, and a message
+
+
+class Option(BaseModel):
+    name: str
+    required: bool
+    default: Any
+    description: str
+
+
+class Inspection(BaseModel):
+    summary: str = ""
+    options: list[Option] = []
+    input_faults: list[Fault] = []  # the user's: a wrong option or class name
+    fault: str | None = None  # the plugin's: why it cannot be loaded
+
+
+@dataclass(frozen=True)
+class Plugin:
+    name: str  # as users write it
+    module: str | Path  # a dotted name, or a file's absolute path
+    attribute: str
+    package: str = ""  # the distribution and its version
+    installation: str = ""  # tells apart two installed copies of one version
+
+    @property
+    def built_in(self) -> bool:
+        return isinstance(self.module, str) and self.module.startswith("testbed.designers.")
+
+    def load(self) -> "type[Designer]":
+        """Import the class. This runs the plugin's code, so it belongs in a worker."""
+        from testbed.design.contract import Designer
+
+        try:
+            module = self._import()
+        except (Exception, SystemExit) as error:
+            raise RunError(f"it cannot be imported: {explain(error)}") from error
+        found = getattr(module, self.attribute, None)
+        if found is None:
+            classes = [name for name, value in vars(module).items() if _is_designer(value)]
+            remedy = suggestion(self.attribute, classes) if classes else "it defines no Designer"
+            kind = InputError if isinstance(self.module, Path) else RunError
+            raise kind(f"{self.module} has no class {self.attribute!r}; {remedy}")
+        if not (isinstance(found, type) and issubclass(found, Designer)):
+            raise RunError(f"{self.attribute} must be a subclass of testbed.Designer")
+        if isabstract(found):
+            raise RunError(f"{self.attribute} must define design(self, problem)")
+        if not (isinstance(found.Options, type) and issubclass(found.Options, Spec)):
+            raise RunError(f"{self.attribute}.Options must be a subclass of Designer.Options")
+        return found
+
+    def inspect_here(self, options: Mapping[str, Any], folder: Path) -> Inspection:
+        try:
+            designer = self.load()
+        except InputError as error:
+            return Inspection(input_faults=[("designer", str(error))])
+        except RunError as error:
+            return Inspection(fault=str(error))
+        return Inspection(
+            summary=(getdoc(designer) or "").partition("\n")[0] if designer.__doc__ else "",
+            options=[_option(*item) for item in designer.Options.model_fields.items()],
+            input_faults=option_faults(designer, options, folder),
+        )
+
+    def sources(self) -> list[str]:
+        """The files imported so far that are the plugin's, ours, or otherwise not a library's."""
+        packages = {"testbed", str(self.module).partition(".")[0]}
+        files = {
+            file
+            for name, module in list(sys.modules.items())
+            if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+            and (name.partition(".")[0] in packages or not is_library(file))
+        }
+        files |= {str(self.module)} if isinstance(self.module, Path) else set()
+        return sorted(file for file in files if Path(file).is_absolute() and Path(file).is_file())
+
+    def _import(self) -> ModuleType:
+        if isinstance(self.module, str):
+            return import_module(self.module)
+        # Last on the path: its helpers import, but a neighbour called random.py shadows nothing.
+        sys.path.append(str(self.module.parent))
+        module = sys.modules["testbed_plugin"] = ModuleType("testbed_plugin")
+        module.__file__ = str(self.module)
+        # From source, since bytecode misses an edit made within the second.
+        exec(compile(self.module.read_bytes(), self.module, "exec"), vars(module))
+        return module
+
+
+def option_faults(
+    designer: "type[Designer]", options: Mapping[str, Any], folder: Path
+) -> list[Fault]:
+    try:
+        designer.Options.model_validate(dict(options), context={"folder": folder})
+    except ValidationError as error:
+        return [(str((*fault["loc"], "designer")[0]), fault["msg"]) for fault in error.errors()]
+    return []
+
+
+def _is_designer(value: object) -> bool:
+    from testbed.design.contract import Designer
+
+    return isinstance(value, type) and issubclass(value, Designer) and value is not Designer
+
+
+def _option(name: str, field: FieldInfo) -> Option:
+    default = None if field.is_required() or field.default_factory else field.default
+    return Option(
+        name=field.alias or name,
+        required=field.is_required(),
+        default=to_jsonable_python(default, fallback=repr),
+        description=field.description or "",
+    )

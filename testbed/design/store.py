@@ -1,0 +1,95 @@
+"""The cache of finished designs, and the checkpoint folders of unfinished ones."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
+
+from testbed.cache import cache_folder
+from testbed.design.budget import TIE
+from testbed.design.contract import CurvePoint, Problem
+from testbed.design.plugin import Plugin
+from testbed.inputs.files import write_text
+
+
+class StoredDesign(BaseModel):
+    """A design that has been checked against its problem and scored."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    edges: tuple[tuple[int, int], ...]  # sorted, each with its lower node first
+    score_ms: float
+    seconds: float  # spent designing, when it was made
+    steps: NonNegativeInt | None = None  # the step budget that replays it
+    curve: tuple[CurvePoint, ...] = ()
+    bound_ms: float | None = None
+    bound_links: NonNegativeInt | None = None
+    cached: bool = False
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the designer has proved that no design scores lower."""
+        return self.bound_ms is not None and self.score_ms <= self.bound_ms * (1 + TIE)
+
+
+class _Entry(BaseModel):
+    format: Literal[1]
+    sources: dict[str, str]  # the digest of each file that the design depends on
+    design: StoredDesign
+
+
+class Slot:
+    """The place of one request's design. Hold `lock` while using it."""
+
+    def __init__(
+        self, plugin: Plugin, options: Mapping[str, Any], problem: Problem, folder: Path
+    ) -> None:
+        key = _key(plugin, options, problem, folder)
+        self.file = cache_folder("designs") / f"{key}.json"
+        self.checkpoints = cache_folder("checkpoints") / key
+        self.lock = FileLock(self.file.with_suffix(".lock"))
+
+    def read(self) -> StoredDesign | None:
+        """The design, unless it is absent or damaged or one of its sources has changed."""
+        try:
+            entry = _Entry.model_validate_json(self.file.read_bytes())
+            fresh = digests(entry.sources) == entry.sources
+        except (OSError, ValidationError):
+            return None
+        return entry.design.model_copy(update={"cached": True}) if fresh else None
+
+    def write(self, design: StoredDesign, sources: dict[str, str]) -> None:
+        entry = _Entry(format=1, sources=sources, design=design)
+        write_text(self.file, entry.model_dump_json())
+
+    def drop_checkpoints(self) -> None:
+        shutil.rmtree(self.checkpoints, ignore_errors=True)
+
+
+def digests(files: Iterable[str]) -> dict[str, str]:
+    return {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
+
+
+def fingerprint(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:32]
+
+
+def _key(plugin: Plugin, options: Mapping[str, Any], problem: Problem, folder: Path) -> str:
+    matrices = np.array([problem.delays, problem.demand], dtype="<f8")
+    start = problem.start and sorted(sorted(map(int, edge)) for edge in problem.start.edges())
+    limits = problem.k, problem.max_degree, problem.max_links
+    budget = problem.seconds and float(problem.seconds), problem.steps, problem.target_ms
+    return fingerprint(
+        [
+            (str(plugin.module), plugin.attribute, plugin.package, plugin.installation),
+            (dict(options), str(folder) if options else None),  # an option may be a relative path
+            hashlib.sha256(matrices.tobytes()).hexdigest(),
+            (limits, budget, problem.clock.__name__, problem.seed, start or None),
+        ]
+    )
