@@ -11,6 +11,9 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 
+# Widens an element of `Ints`, so that a function is not compiled again for int32 arguments.
+index = cast(Callable[[Any], int], np.int64)
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Sums may be reordered, so that they vectorise. Infinity keeps its meaning.
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "nsz"}}

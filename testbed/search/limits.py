@@ -1,10 +1,13 @@
 """A problem's limits: whether any graph keeps them, one that does, and how another breaks them."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
 from testbed.search.compiling import Bools
 from testbed.search.connectivity import connectivity
-from testbed.search.graph import graph_of
+from testbed.search.graph import graph_of, link_matrix
 
 
 def fewest_links(n: int, k: int) -> int:
@@ -14,16 +17,17 @@ def fewest_links(n: int, k: int) -> int:
 
 def harary(n: int, k: int) -> Bools:
     """Harary's graph: k-connected with the fewest links and the lowest degrees, for 0 < k < n."""
-    linked = np.zeros((n, n), np.bool_)
-    nodes = np.arange(n)
+    return link_matrix(n, harary_links(n, k))
+
+
+def harary_links(n: int, k: int) -> Iterator[tuple[int, int]]:
     if k == 1:
-        linked[nodes[:-1], nodes[1:]] = True
+        yield from pairwise(range(n))
+        return
     for step in range(1, k // 2 + 1):
-        linked[nodes, (nodes + step) % n] = True
-    if k > 1 and k % 2:
-        half = nodes[: (n + 1) // 2]
-        linked[half, half + n // 2] = True
-    return linked | linked.T
+        yield from ((node, (node + step) % n) for node in range(n))
+    if k % 2:
+        yield from ((node, node + n // 2) for node in range((n + 1) // 2))
 
 
 def why_impossible(

@@ -1,0 +1,31 @@
+"""The Bidiakis cube, and the same drawing at every even size."""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from testbed.topology.generators.family import Count, Family, Pairs, around
+
+
+class Bidiakis(Family):
+    """A ring laid round a square, each node linked to the one that faces it across the square.
+
+    With three nodes to a side this is the published graph, LCF [6,4,-4]^4.
+    """
+
+    name = "bidiakis"
+
+    nodes: Count = 12
+
+    def members(self) -> Iterator[Self]:
+        return (self.having(nodes=2 * half) for half in around(self.nodes / 2, least=2))
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        n = self.nodes
+        width, height = (n + 2) // 4, n // 4
+        ring = [(place - width // 2) % n for place in range(n)]  # node 0 is mid-top
+        top, right = ring[:width], ring[width : width + height]
+        bottom, left = ring[n // 2 : n // 2 + width], ring[n // 2 + width :]
+        yield from ((node, (node + 1) % n) for node in range(n))
+        yield from zip(top + right, bottom[::-1] + left[::-1], strict=True)

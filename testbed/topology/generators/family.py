@@ -1,0 +1,90 @@
+"""What a generator is. To add one, subclass `Family` in a new file in this folder."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from testbed.inputs.spec import Spec
+from testbed.topology.limits import MAX_NODES
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Count = Annotated[Whole, Field(ge=1, le=MAX_NODES)]
+TwoOrMore = Annotated[Whole, Field(ge=2, le=MAX_NODES)]
+Pairs = Iterator[tuple[int, int]]
+
+
+class Tier(NamedTuple):
+    """A run of nodes that play one role. Trimming keeps the first ones of each tier."""
+
+    prefix: str  # of the nodes' names
+    size: int
+    layer: int | None = None  # for drawing; 0 is nearest the servers
+    servers: bool = True  # whether the architecture puts hosts here
+
+
+class Family(Spec):
+    """A generator's keys, where 0 means not given. A member is a copy with all of them filled."""
+
+    name: ClassVar[str]
+    random: ClassVar[bool] = False
+    fewest_nodes: ClassVar[int] = 2
+    # Together these fix the size. Without `nodes`, the first is needed and the rest have defaults.
+    size_keys: ClassVar[tuple[str, ...]] = ()
+
+    nodes: Count = 0
+    fit: Literal["exact", "trim"] = "exact"
+    hosts: Literal["all", "native"] = "all"
+    hosts_per_node: Annotated[Whole, Field(ge=1, le=250)] = 1
+
+    def members(self) -> Iterator[Self]:
+        """Those that agree with the keys and may be the nearest to `nodes`, the preferred first."""
+        yield self.having(nodes=max(self.nodes, self.fewest_nodes))
+
+    def tiers(self) -> list[Tier]:
+        """A member's nodes, in the order of their indices."""
+        return [Tier("", self.nodes)]
+
+    @abstractmethod
+    def links(self, rng: np.random.Generator) -> Pairs:
+        """A member's links, which must connect it."""
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        """Each key that contradicts the others, with what to do."""
+        yield from ()
+
+    def having(self, **keys: Any) -> Self:
+        return self.model_copy(update=keys)
+
+    def size(self) -> int:
+        return sum(tier.size for tier in self.tiers())
+
+    def label(self) -> str:
+        """The name with the family's own keys, such as `fat-tree (k=4)`."""
+        own = {key: getattr(self, key) for key in type(self).model_fields}
+        shown = [
+            f"{key}={'x'.join(map(str, value)) if isinstance(value, tuple) else value}"
+            for key, value in own.items()
+            if key not in Family.model_fields and (value or key in self.model_fields_set)
+        ]
+        return f"{self.name} ({', '.join(shown)})" if shown else self.name
+
+
+def either(given: int, choices: Iterable[int]) -> Iterable[int]:
+    """The value of a key if the user gave one, else the values worth trying."""
+    return [given] if given else choices
+
+
+def around(ideal: float, least: int, most: int = MAX_NODES) -> list[int]:
+    """The whole numbers on either side of `ideal`, held within bounds."""
+    return [max(least, min(most, side(ideal))) for side in (math.floor, math.ceil)]

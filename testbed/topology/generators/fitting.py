@@ -1,0 +1,71 @@
+"""Choosing a family's member for a size, and cutting a larger one down to it."""
+
+import heapq
+from collections.abc import Sequence
+
+from testbed.topology.generators.family import Family, Tier
+from testbed.topology.limits import MAX_NODES
+
+_MOST_BEFORE_TRIMMING = 4 * MAX_NODES
+
+
+class KeyFault(Exception):
+    """Its arguments are a key and what is wrong with it."""
+
+
+def choose_member(asked: Family) -> Family:
+    """The preferred member of the size asked for or, for `fit: trim`, the next larger one."""
+    if not asked.nodes:
+        return _member_by_keys(asked)
+    by_size: dict[int, Family] = {}
+    for member in asked.members():
+        if (size := member.size()) <= _MOST_BEFORE_TRIMMING:
+            by_size.setdefault(size, member)
+    if asked.nodes in by_size:
+        return by_size[asked.nodes]
+    smaller = max((size for size in by_size if size < asked.nodes), default=0)
+    larger = min((size for size in by_size if size > asked.nodes), default=0)
+    if larger and asked.fit == "trim":
+        return by_size[larger]
+    message = f"{asked.label()} has no member of {asked.nodes} nodes"
+    if nearest := [str(size) for size in (smaller, larger) if size]:
+        message += f"; the nearest size{'s are' if nearest[1:] else ' is'} {' and '.join(nearest)}"
+    if larger:
+        raise KeyFault("nodes", f"{message}. Change nodes, or add `fit: trim` to cut {larger} down")
+    raise KeyFault("nodes", f"{message}. Change nodes or the other keys")
+
+
+def _member_by_keys(asked: Family) -> Family:
+    keys = asked.size_keys[:1]
+    if not keys or not getattr(asked, keys[0]):
+        raise KeyFault("nodes", f"{asked.name} needs a size; give {' or '.join(('nodes', *keys))}")
+    member = next(asked.members())
+    if member.size() > MAX_NODES:
+        raise KeyFault(
+            keys[0],
+            f"{member.label()} has more than {MAX_NODES:,} nodes, which is the limit; "
+            "ask for a smaller one",
+        )
+    return member
+
+
+def trim(tiers: Sequence[Tier], links: Sequence[tuple[int, int]], count: int) -> list[int]:
+    """The nodes to keep: connected, and about the same share of each tier.
+
+    From the first node on, it takes the neighbour of those kept that is earliest in its tier, as
+    a share of that tier.
+    """
+    earliness = [index / tier.size for tier in tiers for index in range(tier.size)]
+    neighbours: list[list[int]] = [[] for _ in earliness]
+    for a, b in links:
+        neighbours[a].append(b)
+        neighbours[b].append(a)
+    kept: list[int] = []
+    frontier, seen = [(0.0, 0)], {0}
+    while len(kept) < count:
+        _, node = heapq.heappop(frontier)
+        kept.append(node)
+        for other in set(neighbours[node]) - seen:
+            seen.add(other)
+            heapq.heappush(frontier, (earliness[other], other))
+    return sorted(kept)

@@ -1,0 +1,108 @@
+"""Graphs on the points of a grid, which differ in how they link each row of it."""
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Iterator
+from functools import cache
+from itertools import combinations, count, islice, pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from testbed.topology.generators.family import Family, Pairs, Tier, TwoOrMore, Whole, either
+
+_MOST_DIMENSIONS = 15
+Dimensions = Annotated[Whole, Field(ge=1, le=_MOST_DIMENSIONS)]
+
+
+def _sides(value: object) -> object:
+    return re.split(r"[xX*,\u00d7]", str(value)) if isinstance(value, str | int) else value
+
+
+Shape = Annotated[
+    tuple[TwoOrMore, ...], Field(min_length=1, max_length=_MOST_DIMENSIONS), BeforeValidator(_sides)
+]
+
+
+class Lattice(Family):
+    size_keys = ("shape",)
+
+    shape: Shape = ()
+    dimensions: Dimensions = 0
+
+    @abstractmethod
+    def row_links(self, row: list[int]) -> Pairs: ...
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if self.shape and self.dimensions not in (0, len(self.shape)):
+            yield "dimensions", f"shape has {len(self.shape)} sides; remove dimensions"
+
+    def members(self) -> Iterator[Self]:
+        if self.shape:
+            yield self
+            return
+        for sizes in range(self.nodes, 1, -1), count(self.nodes):
+            shapes = (_most_even_shape(size, self.dimensions or 2) for size in sizes)
+            yield from (self.having(shape=shape) for shape in islice(filter(None, shapes), 1))
+
+    def tiers(self) -> list[Tier]:
+        return [Tier("", math.prod(self.shape))]
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        grid = np.arange(self.size()).reshape(self.shape)
+        for axis, side in enumerate(self.shape):
+            for row in np.moveaxis(grid, axis, -1).reshape(-1, side).tolist():
+                yield from self.row_links(row)
+
+
+@cache
+def _most_even_shape(size: int, dimensions: int) -> tuple[int, ...]:
+    """The sides, each 2 or more, with this product and the least sum; none if there are none."""
+    if dimensions == 1:
+        return (size,)
+    shapes = [
+        (*rest, side)
+        for side in range(2, round(size ** (1 / dimensions)) + 1)
+        if size % side == 0 and (rest := _most_even_shape(size // side, dimensions - 1))
+    ]
+    return min((shape for shape in shapes if min(shape) > 1), key=sum, default=())
+
+
+class Mesh(Lattice):
+    name = "mesh"
+
+    def row_links(self, row: list[int]) -> Pairs:
+        return pairwise(row)
+
+
+class Torus(Lattice):
+    name = "torus"
+
+    def row_links(self, row: list[int]) -> Pairs:
+        return pairwise(row + row[:1] if len(row) > 2 else row)
+
+
+class HyperX(Lattice):
+    name = "hyperx"
+
+    def row_links(self, row: list[int]) -> Pairs:
+        return combinations(row, 2)
+
+
+class Hypercube(Family):
+    name = "hypercube"
+    size_keys = ("dimensions",)
+
+    dimensions: Dimensions = 0
+
+    def members(self) -> Iterator[Self]:
+        for dimensions in either(self.dimensions, range(1, _MOST_DIMENSIONS + 1)):
+            yield self.having(dimensions=dimensions)
+
+    def tiers(self) -> list[Tier]:
+        return [Tier("", 2**self.dimensions)]
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        return Mesh().having(shape=(2,) * self.dimensions).links(rng)

@@ -1,0 +1,93 @@
+"""Regular graphs that are drawn at random or searched for."""
+
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from testbed.topology.generators.family import Count, Family, Pairs, Tier, Whole, around, either
+from testbed.topology.limits import MAX_LINKS
+
+_DEFAULT_DEGREE = 4
+_MOST_SEARCHED_NODES = 4096
+
+
+class Jellyfish(Family):
+    """A connected random regular graph (Singla et al., 2012)."""
+
+    name = "jellyfish"
+    random = True
+
+    degree: Annotated[Whole, Field(ge=2, le=256)] = 0
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if self.nodes * self.degree > 2 * MAX_LINKS:
+            yield "degree", f"makes more than {MAX_LINKS:,} links, which is the limit; lower it"
+
+    def members(self) -> Iterator[Self]:
+        degree = self.degree or max(2, min(_DEFAULT_DEGREE, self.nodes - 1))
+        step = 1 + degree % 2  # links have two ends
+        for multiple in around(self.nodes / step, least=degree // step + 1):
+            yield self.having(nodes=multiple * step, degree=degree)
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        import networkx as nx
+
+        if self.degree == 2:  # only a ring is connected
+            order = rng.permutation(self.nodes).tolist()
+            return pairwise(order + order[:1])
+        # Dense graphs are slow to draw, but their complements are not.
+        drawn = min(self.degree, self.nodes - 1 - self.degree)
+        while True:
+            graph = nx.random_regular_graph(drawn, self.nodes, int(rng.integers(2**32)))
+            graph = graph if drawn == self.degree else nx.complement(graph)
+            if nx.is_connected(graph):
+                return iter(sorted((min(link), max(link)) for link in graph.edges()))
+
+
+class MinHops(Jellyfish):
+    """The regular graph of the least mean hop count that annealing finds. It ignores delays."""
+
+    name = "min-hops"
+
+    effort: Annotated[float, Field(gt=0, le=1000)] = 1.0
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if self.nodes > _MOST_SEARCHED_NODES:
+            yield "nodes", f"min-hops searches up to {_MOST_SEARCHED_NODES}; use jellyfish"
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        from testbed.search.fewest_hops import fewest_hops
+
+        return iter(fewest_hops(list(super().links(rng)), self.nodes, rng, self.effort))
+
+
+class Xpander(Family):
+    """A random lift of the complete graph on degree + 1 nodes (Valadarsky et al., 2016)."""
+
+    name = "xpander"
+    random = True
+    size_keys = ("lift",)
+
+    degree: Annotated[Whole, Field(ge=3, le=256)] = _DEFAULT_DEGREE
+    lift: Count = 0
+
+    def members(self) -> Iterator[Self]:
+        for lift in either(self.lift, around(self.nodes / (self.degree + 1), least=1)):
+            yield self.having(lift=lift)
+
+    def tiers(self) -> list[Tier]:
+        return [Tier(f"meta{group}-", self.lift) for group in range(self.degree + 1)]
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        copies = np.arange(self.size()).reshape(-1, self.lift)
+        while True:
+            a, b = np.hstack([(one, rng.permutation(two)) for one, two in combinations(copies, 2)])
+            matrix = coo_array((np.ones(len(a)), (a, b)), (copies.size, copies.size))
+            if connected_components(matrix, directed=False)[0] == 1:
+                return zip(map(int, a), map(int, b), strict=True)

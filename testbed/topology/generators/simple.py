@@ -1,0 +1,90 @@
+"""Textbook graphs."""
+
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from testbed.topology.generators.family import Count, Family, Pairs, Tier, TwoOrMore, Whole
+
+
+class Line(Family):
+    name = "line"
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        return pairwise(range(self.nodes))
+
+
+class Ring(Family):
+    name = "ring"
+    fewest_nodes = 3
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        return pairwise([*range(self.nodes), 0])
+
+
+class Complete(Family):
+    name = "complete"
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        return combinations(range(self.nodes), 2)
+
+
+class Star(Family):
+    name = "star"
+
+    def tiers(self) -> list[Tier]:
+        return [Tier("hub", 1, 1, servers=False), Tier("leaf", self.nodes - 1, 0)]
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        return ((0, leaf) for leaf in range(1, self.nodes))
+
+
+class Tree(Family):
+    """Filled level by level, so that there is one of every size."""
+
+    name = "tree"
+    size_keys = ("depth",)
+
+    depth: Annotated[Whole, Field(ge=1, le=20)] = 0
+    fanout: TwoOrMore = 2
+
+    def members(self) -> Iterator[Self]:
+        full = sum(self.fanout**level for level in range(self.depth + 1))
+        yield self.having(nodes=full if self.depth else max(self.nodes, 2))
+
+    def tiers(self) -> list[Tier]:
+        levels: list[int] = []
+        while left := self.nodes - sum(levels):
+            levels.append(min(left, self.fanout ** len(levels)))
+        # Above a last level that is not full, some nodes are leaves too.
+        parents = -(-levels[-1] // self.fanout)
+        inner = [*levels[:-2], parents]
+        return [
+            *(
+                Tier(f"level{level}-", size, len(inner) - level, servers=False)
+                for level, size in enumerate(inner)
+            ),
+            Tier("leaf", self.nodes - sum(inner), 0),
+        ]
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        return (((child - 1) // self.fanout, child) for child in range(1, self.nodes))
+
+
+class Harary(Family):
+    """The k-connected graph with the fewest links."""
+
+    name = "harary"
+
+    k: Count = 2
+
+    def members(self) -> Iterator[Self]:
+        yield self.having(nodes=max(self.nodes, self.k + 1))
+
+    def links(self, rng: np.random.Generator) -> Pairs:
+        from testbed.search.limits import harary_links
+
+        return harary_links(self.nodes, self.k)
