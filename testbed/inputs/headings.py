@@ -52,6 +52,7 @@ _TIME_UNIT = re.compile(
 class Heading(NamedTuple):
     meaning: str | None = None  # a key of _SPELLINGS, or "name"
     unit: str | None = None
+    guessed: bool = False  # from the unit alone
 
 
 @lru_cache(maxsize=4096)
@@ -75,7 +76,7 @@ def read_heading(text: str) -> Heading:
     if unit and len(unit) > 1 and len(telling) < 2:
         for meaning in ("delay", "bandwidth", "length"):
             if UNITS[meaning].factor(unit):
-                return Heading(meaning, unit)
+                return Heading(meaning, unit, guessed=bool(telling))
     return Heading("name" if words and not telling else None, unit)
 
 

@@ -70,6 +70,7 @@ def _from_pairs(table: Table, pairs: PairList, meanings: Sequence[str]) -> Matri
     headings = {i: read_heading(text) for i, text in (pairs.headings or {2: ""}).items()}
     fitting = ([i for i in headings if headings[i].meaning == wanted] for wanted in meanings)
     columns = next(filter(None, fitting), [i for i in headings if not headings[i].meaning])
+    columns = [i for i in columns if not headings[i].guessed] or columns
     if len(columns) != 1:
         raise InputError(f"{table.path}: exactly one column must be named {meanings[0]}")
     names = list(dict.fromkeys(name for row in pairs.rows for name in pairs.ends(row)))

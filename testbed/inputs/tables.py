@@ -134,10 +134,14 @@ def _formatted(value: object) -> str:
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[,;|"\s]', text) else text
 
 
-def read_table(path: Path, text: str | None = None) -> Table:
-    text = (read_text(path) if text is None else text).replace("\r\n", "\n").replace("\r", "\n")
+def check_rows(path: Path, text: str) -> None:
     if text.count("\n") > MAX_ROWS:
         raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows")
+
+
+def read_table(path: Path, text: str | None = None) -> Table:
+    text = (read_text(path) if text is None else text).replace("\r\n", "\n").replace("\r", "\n")
+    check_rows(path, text)
     if declared := re.match(r'"?sep=(.)"?(?=\n)', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() :]
     else:

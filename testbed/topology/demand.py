@@ -69,7 +69,9 @@ def _sites(matrix: Matrix, n: int, names: Sequence[str] | None) -> list[int]:
         return [in_use.get(label, -1) for label in labels]
     if labels and all(label.isdecimal() and len(label) < 10 for label in labels):
         numbers = [int(label) for label in labels]
-        if min(numbers) > 0 and max(numbers) == n:  # sites counted from 1
+        if min(numbers) > 0 and max(numbers) == (
+            n if matrix.listed else matrix.size
+        ):  # sites counted from 1
             return [number - 1 for number in numbers]
         return numbers
     if labels and names:

@@ -25,16 +25,18 @@ class Places:
 
 def degrees(value: object, axis: str) -> float:
     """A longitude or a latitude, typed as -74.01 or as 74.01°W."""
-    text, sign = str(value).strip().replace("\u2212", "-"), 1
+    text, sign = str(value).strip(), 1
     if text and text[-1].upper() in _HEMISPHERES[axis]:
         text, sign = text[:-1], -1 if text[-1] in "WSws" else 1
-    angle = sign * _signed(text.rstrip("° ").replace(",", "."))
+    angle = sign * signed(text.rstrip("° ").replace(",", "."))
     if abs(angle) > DEGREE_RANGES[axis]:
         raise ValueError(f"a {axis} lies within {DEGREE_RANGES[axis]} degrees of zero")
     return angle
 
 
-def _signed(text: str, unit: str | None = None) -> float:
+def signed(value: object, unit: str | None = None) -> float:
+    """A coordinate that may be negative, in metres if it has a unit."""
+    text = str(value).strip().replace("\u2212", "-")
     size = (METRES if unit else NUMBER).parse(text.removeprefix("-"), unit)
     return -size if text.startswith("-") else size
 
@@ -68,12 +70,12 @@ def _header(table: Table) -> tuple[Row, tuple[int, int]]:
 
 
 def _coordinate(table: Table, header: Row, row: Row, column: int) -> float:
-    axis, unit = read_heading(header.cells[column])
+    axis, unit, _ = read_heading(header.cells[column])
     if len(row.cells) > len(header.cells):
         raise table.fault(row, len(header.cells), "this column has no heading")
     try:
         if axis in DEGREE_RANGES:
             return degrees(row.cell(column), axis)
-        return _signed(table.plain_number(row.cell(column)), unit or METRES.symbol)
+        return signed(table.plain_number(row.cell(column)), unit or METRES.symbol)
     except ValueError as error:
         raise table.fault(row, column, error) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -38,7 +38,7 @@ class DelayOptions(Spec):
             raise ValueError("is no unit of time; choose from ns, us, ms, s")
         return unit
 
-    def titled(self, path: Path, title: str) -> "DelayOptions":
+    def titled(self, path: Path, title: str) -> Self:
         """These options, completed by what the title of a table says."""
         if self.round_trip is None and suggests_round_trips(f"{path.stem} {title}"):
             raise InputError(
@@ -69,7 +69,7 @@ def disagreement(back_ms: float) -> str:
 
 def one_way_delays(matrix: Matrix, options: DelayOptions) -> tuple[Floats, list[str]]:
     """The numbers of a matrix in ms one way, and notes on how they were read."""
-    meaning, unit = matrix.heading
+    meaning, unit, _ = matrix.heading
     if options.round_trip is None and meaning == "rtt":
         options = options.model_copy(update={"round_trip": True})
     options = options.titled(matrix.table.path, matrix.title)

@@ -40,6 +40,10 @@ class GroundSpec(DelayOptions):
     def _short_forms(cls, data: Any) -> Any:
         if data == "floor" or data == {"floor": None}:
             return {"floor": {}}
+        if isinstance(data, list | tuple):
+            return {"uniform": data}
+        if isinstance(data, str) and data.lower().endswith((".csv", ".tsv", ".txt")):
+            return {"file": data}
         if isinstance(data, str | int | float):
             return {"constant": data}
         return data

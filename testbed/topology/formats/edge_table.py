@@ -1,0 +1,175 @@
+"""Edge lists, CSV edge tables and adjacency matrices."""
+
+import ast
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from testbed.errors import InputError
+from testbed.inputs.files import read_text, shown
+from testbed.inputs.headings import read_heading
+from testbed.inputs.matrices import Matrix, square
+from testbed.inputs.pair_lists import PairList, find_pairs
+from testbed.inputs.tables import Row, Table, check_rows, format_table, is_number, read_table
+from testbed.topology.ground.measured import one_way_delays, symmetric
+from testbed.topology.limits import MAX_NODES, check_size
+from testbed.topology.model import Topology
+from testbed.topology.reading.draft import Draft, Vertex, listed
+from testbed.topology.reading.options import FileOptions
+from testbed.topology.records import NOTES_KEY, Record, graph_record, link_record, node_record
+
+READS = ("csv", "tsv", "txt", "edges", "edgelist", "el", "adj", "dat")
+WRITES = ("csv",)
+
+_END_COLUMN = re.compile(
+    r"(source|target)[_ ](hosts|site|layer|index|x|y|lat(?:itude)?|lon(?:gitude)?)"
+)
+_NETWORKX_ROW = re.compile(r"\s*(\S+)\s+(\S+)\s+(\{.*\})\s*")
+_HEAD_ROWS = 3 * MAX_NODES
+
+
+def read(path: Path, options: FileOptions) -> Draft:
+    text = read_text(path)
+    check_rows(path, text)
+    if _NETWORKX_ROW.fullmatch(text.rstrip().rpartition("\n")[2]):
+        return _with_dictionaries(Draft(str(path)), text)
+    _refuse_early(path, text)
+    table = read_table(path, text)
+    pairs = find_pairs(table)
+    return _adjacency(square(table), options) if pairs is None else _edges(table, pairs)
+
+
+def _refuse_early(path: Path, text: str) -> None:
+    """The top of a long file may already name too many nodes."""
+    if text.count("\n") < 2 * _HEAD_ROWS:
+        return
+    pairs = None
+    with suppress(InputError):
+        pairs = find_pairs(read_table(path, "\n".join(text.split("\n", _HEAD_ROWS)[:-1])))
+    if pairs:
+        check_size(str(path), nodes=len({name for row in pairs.rows for name in pairs.ends(row)}))
+
+
+def _edges(table: Table, pairs: PairList) -> Draft:
+    draft = Draft(str(table.path), notes=list(pairs.notes))
+    headings = pairs.headings
+    if headings is None:
+        headings = {2: "delay"} if any(is_number(row.cell(2)) for row in pairs.rows) else {}
+        draft.notes += ["The third column is read as the delay."] * len(headings)
+    if repeated := [name for name, count in Counter(headings.values()).items() if count > 1]:
+        raise draft.fault(None, f"two columns are named {shown(repeated[0])}; rename one")
+    of_ends = {
+        i: found for i, text in headings.items() if (found := _END_COLUMN.fullmatch(text.lower()))
+    }
+    of_links = {i: text for i, text in headings.items() if i not in of_ends}
+    if any(read_heading(text).meaning in ("delay", "weight") for text in of_links.values()):
+        draft.title = pairs.title
+    for row in pairs.rows:
+        a, b = pairs.ends(row)
+        draft.mention(a, row.line)
+        draft.mention(b, row.line)
+        attributes = {text: _cell(table, row, i) for i, text in of_links.items()}
+        draft.add_edge(a, b, attributes, row.line, directed=True)
+        for i, found in of_ends.items():
+            _describe(draft, a if found[1] == "source" else b, found[2], row.cell(i), row.line)
+    draft.attributes = {
+        key: value for key, value in draft.edges[0].attributes.items() if key == NOTES_KEY
+    }
+    if all(str(vertex.attributes.get("index")).isdecimal() for vertex in draft.nodes.values()):
+        draft.nodes = dict(
+            sorted(draft.nodes.items(), key=lambda item: int(item[1].attributes["index"]))
+        )
+    spellings = Counter(name.casefold() for name in draft.nodes)
+    if alike := [name for name in draft.nodes if spellings[name.casefold()] > 1]:
+        draft.notes.append(f"Names that differ only in case are different nodes: {listed(alike)}.")
+    return draft
+
+
+def _cell(table: Table, row: Row, column: int) -> str:
+    cell = row.cell(column)
+    try:
+        return table.plain_number(cell) if is_number(cell) else cell
+    except ValueError as error:
+        raise table.fault(row, column, error) from None
+
+
+def _describe(draft: Draft, name: str, key: str, value: str, line: int) -> None:
+    """Give a node what a column such as `source_hosts` says of it."""
+    known = draft.nodes[name]
+    if value and known.attributes.get(key, value) != value:
+        fault = f"node {shown(name)}: {key}: {shown(value)}: an earlier row has another value"
+        raise draft.fault(line, fault)
+    if value and key not in known.attributes:
+        draft.nodes[name] = Vertex({**known.attributes, key: value}, line)
+
+
+def _with_dictionaries(draft: Draft, text: str) -> Draft:
+    """Rows as networkx writes them: `a b {'delay': 5}`."""
+    for line, row in enumerate(text.splitlines(), 1):
+        if not row.strip() or row.lstrip().startswith("#"):
+            continue
+        found = _NETWORKX_ROW.fullmatch(row) if len(row) < 10_000 else None
+        attributes: Any = None
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            attributes = found and ({} if found[3] == "{}" else ast.literal_eval(found[3]))
+        if not (found and isinstance(attributes, dict)):
+            raise draft.fault(line, f"{shown(row)}: expected two nodes and a dictionary")
+        draft.mention(found[1], line)
+        draft.mention(found[2], line)
+        named = {str(key): value for key, value in attributes.items()}
+        draft.add_edge(found[1], found[2], named, line, directed=True)
+    return draft
+
+
+def _adjacency(matrix: Matrix, options: FileOptions) -> Draft:
+    """Zeros and blanks are no link. Ones alone are links without a delay; else cells are delays."""
+    cells = {cell for i in range(matrix.size) for cell in matrix.cells(i)}
+    binary = not options.unit and all(
+        re.fullmatch(r"[01]([.,]0*(e\+0+)?)?|-?", cell) for cell in cells
+    )
+    plain = options.model_copy(update={"round_trip": False}) if binary else options
+    values, notes = one_way_delays(matrix, plain)
+    values[values == 0] = np.nan
+    one_sided = np.isnan(values) & ~np.isnan(values.T)
+    delays, more_notes = symmetric(values, options, matrix.fault)
+    draft = Draft(str(matrix.table.path), notes=notes + more_notes)
+    if 0 < one_sided.sum() < (delays > 0).sum() // 2:
+        draft.notes.append(f"{one_sided.sum():,} links given in one direction run in both.")
+    check_size(draft.source, links=int((delays > 0).sum()) // 2)
+    names = matrix.names or tuple(map(str, range(matrix.size)))
+    for name in names:
+        draft.add_node(name, {})
+    for a, b in np.argwhere(np.triu(delays > 0)).tolist():
+        draft.add_edge(names[a], names[b], {} if binary else {"delay_ms": float(delays[a, b])})
+    return draft
+
+
+def write(topology: Topology) -> str:
+    """A row for each link, with columns for its ends' attributes where they are not the default."""
+    if not topology.links:
+        raise InputError("a topology without links has no edge table; write GraphML instead")
+    first_seen: dict[frozenset[int], tuple[int, int]] = {}
+    # Parallel links all run one way, because a link and its reverse are read as one.
+    ends = [first_seen.setdefault(frozenset((k.a, k.b)), (k.a, k.b)) for k in topology.links]
+    nodes = [node_record(node, topology.geographic) for node in topology.nodes]
+    if all(record["hosts"] == 1 for record in nodes):
+        nodes = [
+            {key: value for key, value in record.items() if key != "hosts"} for record in nodes
+        ]
+    if list(dict.fromkeys(end for pair in ends for end in pair)) != list(range(len(nodes))):
+        nodes = [record | {"index": i} for i, record in enumerate(nodes)]
+    rows: list[Record] = [
+        {"source": topology.nodes[a].name, "target": topology.nodes[b].name}
+        | link_record(link)
+        | {f"source_{key}": value for key, value in nodes[a].items()}
+        | {f"target_{key}": value for key, value in nodes[b].items()}
+        for link, (a, b) in zip(topology.links, ends, strict=True)
+    ]
+    if topology.notes:
+        rows[0][NOTES_KEY] = graph_record(topology)[NOTES_KEY]
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    return format_table([columns, *([row.get(column) for column in columns] for row in rows)])

@@ -1,0 +1,130 @@
+"""A topology typed as YAML, in a campaign or in a file of its own."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from testbed.inputs.documents import Document, read_document
+from testbed.inputs.spec import Spec
+from testbed.inputs.units import Mbps, Metres, Milliseconds, Percent
+from testbed.topology.model import Topology
+from testbed.topology.reading.assembly import assemble
+from testbed.topology.reading.draft import Draft
+from testbed.topology.reading.options import FileOptions
+
+READS = ("yaml", "yml")
+
+_SHORT_LINK = ("source", "target", "delay", "bandwidth")
+_SYNONYMS = {
+    **dict.fromkeys(("a", "from", "src"), "source"),
+    **dict.fromkeys(("b", "to", "dst"), "target"),
+    **dict.fromkeys(("delay_ms", "latency"), "delay"),
+    **dict.fromkeys(("bandwidth_mbps", "bw"), "bandwidth"),
+    **dict.fromkeys(("lon", "lng"), "longitude"),
+    "loss_pct": "loss",
+    "jitter_ms": "jitter",
+    "length_m": "length",
+    "lat": "latitude",
+    "id": "name",
+    "edges": "links",
+}
+
+
+def _usual_keys(data: Any) -> Any:
+    if not isinstance(data, Mapping):
+        return data
+    usual = {_SYNONYMS.get(key, key): value for key, value in data.items()}
+    return usual if len(usual) == len(data) else data  # a key given twice is then reported
+
+
+class InlineNode(Spec):
+    """A name, or a mapping."""
+
+    name: str
+    hosts: NonNegativeInt = 1
+    latitude: float | None = Field(None, ge=-90, le=90)
+    longitude: float | None = Field(None, ge=-180, le=180)
+    layer: NonNegativeInt | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str | int | float) else _usual_keys(data)
+
+
+class InlineLink(Spec):
+    """`[a, b]`, `[a, b, 5ms]`, `[a, b, 5ms, 1Gbit]`, `a -- b 5ms`, or a mapping."""
+
+    source: str
+    target: str
+    delay: Milliseconds | None = None
+    bandwidth: Mbps | None = Field(None, gt=0)
+    loss: Percent | None = None
+    jitter: Milliseconds | None = None
+    queue: PositiveInt | None = None
+    length: Metres | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            data = [word for word in shlex.split(data) if word not in ("-", "--")]
+        if not isinstance(data, list | tuple):
+            return _usual_keys(data)
+        parts, extra = (
+            (data[:-1], data[-1]) if data and isinstance(data[-1], Mapping) else (data, {})
+        )
+        if not 2 <= len(parts) <= len(_SHORT_LINK):
+            raise ValueError("a link is [a, b], [a, b, delay] or [a, b, delay, bandwidth]")
+        if len(parts) == 4 and not str(parts[3]).endswith(("t", "s", "k", "M", "G")):
+            raise ValueError("give the bandwidth a unit, and write decimals with a point")
+        return dict(zip(_SHORT_LINK, parts, strict=False)) | _usual_keys(extra)
+
+
+class InlineTopology(Spec):
+    """Links, and optionally the nodes. If nodes are listed, links may name no others."""
+
+    nodes: tuple[InlineNode, ...] | None = None
+    links: tuple[InlineLink, ...] = Field(min_length=1)
+
+    @field_validator("nodes", mode="before")
+    @classmethod
+    def _by_name(cls, nodes: Any) -> Any:
+        if isinstance(nodes, Mapping) and all(isinstance(v or {}, Mapping) for v in nodes.values()):
+            return [{"name": name, **(keys or {})} for name, keys in nodes.items()]
+        return nodes
+
+    def topology(self, **options: Any) -> Topology:
+        return assemble(self.draft(Document(None)), Document(options).validate(FileOptions))
+
+    def draft(self, document: Document) -> Draft:
+        draft = Draft(str(document.path or "links"))
+        for i, node in enumerate(self.nodes or ()):
+            line = document.path and document.line(("nodes", i))
+            draft.add_node(node.name, node.model_dump(exclude={"name"}), line)
+        for i, link in enumerate(self.links):
+            line = document.path and document.line(("links", i))
+            if self.nodes is None:
+                draft.mention(link.source, line)
+                draft.mention(link.target, line)
+            attributes = link.model_dump(exclude={"source", "target", "length"})
+            attributes |= {"delay_ms": attributes.pop("delay"), "length_m": link.length}
+            draft.add_edge(link.source, link.target, attributes, line)
+        return draft
+
+
+class _TopologyFile(InlineTopology):
+    name: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _synonyms(cls, data: Any) -> Any:
+        return _usual_keys(data)
+
+
+def read(path: Path, options: FileOptions) -> Draft:
+    document = read_document(path)
+    return document.validate(_TopologyFile).draft(document)

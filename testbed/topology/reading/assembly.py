@@ -1,0 +1,142 @@
+"""A draft made into a connected Topology, with a note on everything that was not taken as is."""
+
+import json
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from testbed.inputs.files import shown
+from testbed.inputs.spec import suggestion
+from testbed.topology.model import Link, Node, Topology
+from testbed.topology.reading.delays import fit_great_circles, from_lengths, from_positions
+from testbed.topology.reading.draft import Draft, Edge, listed
+from testbed.topology.reading.links import LinkReader, combine_parallel, pair_directions
+from testbed.topology.reading.nodes import read_nodes
+from testbed.topology.reading.options import FileOptions
+from testbed.topology.records import FORMAT_KEY, FORMAT_VERSION, NOTES_KEY
+
+Links = list[tuple[Edge, Link]]
+
+
+def assemble(draft: Draft, options: FileOptions) -> Topology:
+    _check_whole(draft, options)
+    if draft.title is not None:
+        options = options.titled(Path(draft.source), draft.title)
+    nodes, geographic, measured = read_nodes(draft, options)
+    reader = LinkReader(draft, options)
+    nodes, described = _connected(draft, nodes, pair_directions(reader, _links(reader)), options)
+    links = [link for _, link in described]
+    if not options.ignore_delays:
+        links = from_lengths(draft, links)
+        if measured:
+            nodes, links = from_positions(draft, nodes, links, geographic, options)
+        _check_delays(reader, described, links)
+    if options.parallel == "combine" and len(fewer := combine_parallel(links)) < len(links):
+        draft.notes.append(f"Parallel links are combined: {len(links):,} became {len(fewer):,}.")
+        links = fewer
+    geographic = geographic or (not measured and fit_great_circles(nodes, links))
+    notes = dict.fromkeys([*_stored_notes(draft), *draft.notes])
+    return Topology(tuple(nodes), tuple(links), geographic, tuple(notes))
+
+
+def _check_whole(draft: Draft, options: FileOptions) -> None:
+    version = str(draft.attributes.get(FORMAT_KEY, FORMAT_VERSION))
+    if version != str(FORMAT_VERSION):
+        raise draft.fault(None, f"has format version {shown(version)}; upgrade testbed to read it")
+    if not draft.nodes:
+        raise draft.fault(None, "the graph has no nodes")
+    if options.delay_from:
+        keys = {key for edge in draft.edges for key in edge.attributes}
+        if options.delay_from not in keys:
+            remedy = suggestion(options.delay_from, sorted(keys))
+            raise draft.fault(
+                None, f"delay_from: no link has {shown(options.delay_from)}; {remedy}"
+            )
+
+
+def _stored_notes(draft: Draft) -> list[str]:
+    notes = draft.attributes.get(NOTES_KEY)
+    with suppress(ValueError, RecursionError):
+        notes = json.loads(notes) if isinstance(notes, str) else notes
+    return [str(note) for note in notes] if isinstance(notes, list) else []
+
+
+def _links(reader: LinkReader) -> Links:
+    draft = reader.draft
+    index = {key: i for i, key in enumerate(draft.nodes)}
+    links = []
+    for edge in draft.edges:
+        a, b = index.get(edge.a), index.get(edge.b)
+        if a is None or b is None:
+            stray = edge.a if a is None else edge.b
+            raise reader.fault(
+                edge, f"no node has the id {shown(stray)}; {suggestion(stray, index)}"
+            )
+        if a != b:
+            links.append((edge, reader.link(edge, a, b)))
+    if loops := len(draft.edges) - len(links):
+        draft.notes.append(f"{loops:,} links from a node to itself are left out.")
+    return links
+
+
+def _components(size: int, links: Links) -> list[list[int]]:
+    """The connected parts, largest first."""
+    leaders = list(range(size))
+
+    def leader(node: int) -> int:
+        while leaders[node] != node:
+            leaders[node] = leaders[leaders[node]]
+            node = leaders[node]
+        return node
+
+    for _, link in links:
+        leaders[leader(link.a)] = leader(link.b)
+    members = defaultdict(list)
+    for node in range(size):
+        members[leader(node)].append(node)
+    return sorted(members.values(), key=len, reverse=True)
+
+
+def _connected(
+    draft: Draft, nodes: list[Node], links: Links, options: FileOptions
+) -> tuple[list[Node], Links]:
+    largest, *others = parts = _components(len(nodes), links)
+    if not others:
+        return nodes, links
+    if not options.largest_component:
+        sizes = listed([str(len(part)) for part in parts], 10)
+        members = "; ".join(listed([nodes[i].name for i in part], 7) for part in parts[:10])
+        raise draft.fault(
+            None,
+            f"the graph is disconnected, in {len(parts):,} components of {sizes} nodes "
+            f"({members}); join them, or set `largest_component: true` to keep the largest",
+        )
+    dropped = [nodes[i].name for part in others for i in part]
+    draft.notes.append(
+        f"Only the largest of {len(parts):,} components is kept, without {listed(dropped)}."
+    )
+    index = {old: new for new, old in enumerate(largest)}
+    kept = [(edge, link) for edge, link in links if link.a in index]
+    renumbered = [(edge, replace(link, a=index[link.a], b=index[link.b])) for edge, link in kept]
+    return [nodes[i] for i in largest], renumbered
+
+
+def _check_delays(reader: LinkReader, described: Links, links: list[Link]) -> None:
+    """Every link has a delay, or none has and the topology awaits some ground."""
+    lacking = [described[i][0] for i, link in enumerate(links) if link.delay_ms is None]
+    if not lacking:
+        return
+    if key := reader.unitless_length:
+        remedy = "set `length_unit` to m or km, or `ignore_delays: true`"
+        raise reader.fault(lacking[0], f"{shown(key)} has no unit; {remedy}")
+    if len(lacking) < len(links):
+        raise reader.fault(
+            lacking[0],
+            f"has no delay, as {len(lacking):,} of {len(links):,} links do not; "
+            "give each one, or set `ignore_delays: true`",
+        )
+    if reader.unread:
+        reader.draft.notes.append(
+            f"Not read as delays: {listed(list(reader.unread))}. `delay_from` names one that is."
+        )

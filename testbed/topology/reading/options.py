@@ -1,0 +1,27 @@
+"""The keys that go with `file:` in a campaign, and with `read_topology`."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from testbed.topology.ground.measured import DelayOptions
+
+
+class FileOptions(DelayOptions):
+    format: str | None = Field(None, description="An extension, where the file's own misleads.")
+    largest_component: bool = Field(False, description="Keep it, instead of refusing the graph.")
+    parallel: Literal["keep", "combine"] = Field(
+        "keep", description="Combined links have the lowest delay and the sum of the bandwidths."
+    )
+    missing_coordinates: Literal["estimate", "error"] | None = Field(
+        None, description="By default they are estimated if at least half of the nodes have them."
+    )
+    ignore_delays: bool = Field(False, description="Leave the delays to the campaign's ground.")
+    delay_from: str | None = Field(None, description="The attribute or column with the delays.")
+    length_unit: Literal["m", "km"] | None = Field(None, description="Of a bare link length.")
+    positions: Literal["degrees", "km", "m"] | None = Field(
+        None, description="The unit of `pos`, `x` and `y`, which otherwise serve only for drawing."
+    )
+    args: list[Any] | dict[str, Any] | None = Field(
+        None, description="For the class or function in a Python file."
+    )
