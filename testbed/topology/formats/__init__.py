@@ -20,7 +20,7 @@ from testbed.topology.model import Topology
 from testbed.topology.reading.assembly import assemble
 from testbed.topology.reading.options import FileOptions
 
-__all__ = ["FileOptions", "InlineTopology", "read_topology", "write_topology", "writer_for"]
+__all__ = ["FileOptions", "InlineTopology", "check_writable", "read_topology", "write_topology"]
 
 
 def read_topology(path: Path | str, **options: Any) -> Topology:
@@ -32,11 +32,12 @@ def read_topology(path: Path | str, **options: Any) -> Topology:
 
 def write_topology(topology: Topology, path: Path | str) -> None:
     """Write the file whole, or leave what was there."""
-    write_text(Path(path), writer_for(path)(topology))
+    write_text(Path(path), _by_extension("write", Path(path))(topology))
 
 
-def writer_for(path: Path | str) -> Callable[[Topology], str]:
-    return _by_extension("write", Path(path))
+def check_writable(path: Path | str) -> None:
+    """Refuse an extension that has no writer, before the work of making a topology."""
+    _by_extension("write", Path(path))
 
 
 def _by_extension(action: str, path: Path, chosen: str | None = None) -> Callable[..., Any]:

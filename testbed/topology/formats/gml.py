@@ -14,7 +14,8 @@ READS = ("gml",)
 
 _STEP = re.compile(
     r"""(?:\s+|\#.*)*+
-    (?: (?P<key>[^\W\d][\w.-]*+) \s*+ (?: (?P<open>\[) | "(?P<text>[^"]*+)" | (?P<word>[^\s\[\]"]++) )
+    (?: (?P<key>[^\W\d][\w.-]*+) \s*+
+        (?: (?P<open>\[) | "(?P<text>[^"]*+)" | (?P<word>[^\s\[\]"]++) )
       | (?P<close>\]) | (?P<stray>\S+) | \Z )""",
     re.VERBOSE,
 )

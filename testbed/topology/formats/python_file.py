@@ -1,0 +1,167 @@
+"""A Mininet `Topo` or a networkx graph from a Python file, which is run to get it."""
+
+import re
+import sys
+import threading
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from testbed.errors import InputError
+from testbed.inputs.files import read_bytes, shown
+from testbed.inputs.spec import suggestion
+from testbed.inputs.tables import is_number
+from testbed.topology.graphs import networkx_draft
+from testbed.topology.reading.draft import Draft, listed
+from testbed.topology.reading.mininet_stand_in import Topo, standing_in
+from testbed.topology.reading.options import FileOptions
+
+READS = ("py",)
+
+_MODULE = "testbed_topology_file"
+_SHAPING = ("delay", "bw", "loss", "jitter", "max_queue_size")
+_ONE_AT_A_TIME = threading.RLock()  # the import system is shared by all threads
+
+
+def read(path: Path, options: FileOptions) -> Draft:
+    wanted = None
+    if found := re.fullmatch(r"(.*\.py):(\w+)", path.name):
+        path, wanted = path.with_name(found[1]), found[2]
+    source = read_bytes(path)
+    with _running(path) as module:
+        exec(compile(source, path, "exec"), vars(module))
+        made = _choose(path, vars(module), wanted)
+        if callable(made):
+            args = options.args or []
+            made = made(**args) if isinstance(args, dict) else made(*args)
+        if isinstance(made, Topo):
+            return _from_topo(made, Draft(str(path)))
+    if not _is_graph(made):
+        raise InputError(f"{path}: gives {shown(made)}; return a Mininet Topo or a networkx graph")
+    return networkx_draft(made, str(path))
+
+
+@contextmanager
+def _running(path: Path) -> Iterator[ModuleType]:
+    folder = path.absolute().parent
+    with _ONE_AT_A_TIME, standing_in(), redirect_stdout(sys.stderr):
+        before = set(sys.modules)
+        sys.modules[_MODULE] = module = ModuleType(_MODULE)
+        module.__file__ = str(path)
+        sys.path.insert(0, str(folder))
+        try:
+            yield module
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(path)]
+            hint = (
+                "; give its arguments as `args`"
+                if isinstance(error, TypeError) and not lines
+                else ""
+            )
+            raise InputError(
+                f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}{hint}"
+            ) from error
+        finally:
+            sys.path.remove(str(folder))
+            # Forget the file's own helpers, as another folder may have some of the same names.
+            for name in set(sys.modules) - before:
+                if Path(vars(sys.modules[name]).get("__file__") or "/").absolute().parent == folder:
+                    del sys.modules[name]
+
+
+def _is_graph(value: object) -> bool:
+    networkx = sys.modules.get("networkx")
+    return networkx is not None and isinstance(value, networkx.Graph)
+
+
+def _choose(path: Path, names: dict[str, Any], wanted: str | None) -> Any:
+    """What the path names, or else the file's only graph, entry of `topos`, class or function."""
+    public = {name: value for name, value in names.items() if not name.startswith("_")}
+    topos = names["topos"] if isinstance(names.get("topos"), dict) else {}
+    own = {
+        name: value for name, value in public.items() if getattr(value, "__module__", "") == _MODULE
+    }
+    kinds = (
+        {
+            name: value
+            for name, value in public.items()
+            if _is_graph(value) or isinstance(value, Topo)
+        },
+        topos,
+        {
+            name: value
+            for name, value in own.items()
+            if isinstance(value, type) and issubclass(value, Topo)
+        },
+        {name: value for name, value in own.items() if callable(value)},
+    )
+    if wanted:
+        if wanted not in (known := names | topos):
+            remedy = suggestion(wanted, [str(name) for kind in kinds for name in kind])
+            raise InputError(f"{path}: defines no {shown(wanted)}; {remedy}")
+        return known[wanted]
+    choices = next(filter(None, kinds), {})
+    if not choices:
+        raise InputError(f"{path}: defines no Mininet Topo class and no networkx graph")
+    if len({id(choice) for choice in choices.values()}) > 1:
+        first = next(iter(choices))
+        raise InputError(
+            f"{path}: defines {listed(list(choices))}; name one, as in {path.name}:{first}"
+        )
+    return next(iter(choices.values()))
+
+
+def _from_topo(topo: Topo, draft: Draft) -> Draft:
+    """A host on one plain link to a switch counts among its hosts. Any other becomes a node."""
+    links = [
+        (a, b, _link_attributes(draft, options)) for a, b, options in topo.links(withInfo=True)
+    ]
+    degrees = Counter(end for link in links for end in link[:2])
+    switches, all_hosts = set(topo.switches()), set(topo.hosts())
+    homes = {
+        host: switch
+        for a, b, attributes in links
+        for host, switch in ((a, b), (b, a))
+        if host in all_hosts
+        and switch in switches
+        and degrees[host] == 1
+        and not any(attributes.get(key) for key in _SHAPING)
+    }
+    hosts = Counter(homes.values())
+    for name in topo.nodes(sort=False):
+        if name not in homes:
+            count = hosts[name] if name in switches and all_hosts else 1
+            draft.add_node(str(name), topo.nodeInfo(name) | {"hosts": count})
+    if promoted := [str(host) for host in topo.hosts() if host not in homes]:
+        draft.notes.append(f"Hosts with shaped or several links are nodes: {listed(promoted)}.")
+    if not all_hosts:
+        draft.notes.append("The file has no hosts, so each switch is given one.")
+    links = [(a, b, attributes) for a, b, attributes in links if a not in homes and b not in homes]
+    undelayed = [attributes for _, _, attributes in links if attributes.get("delay") is None]
+    if 0 < len(undelayed) < len(links):
+        draft.notes.append(f"{len(undelayed):,} links set no delay and have none, as in Mininet.")
+        for attributes in undelayed:
+            attributes["delay"] = 0
+    for a, b, attributes in links:
+        draft.add_edge(str(a), str(b), attributes)
+    return draft
+
+
+def _link_attributes(draft: Draft, options: dict[str, Any]) -> dict[str, Any]:
+    one, other = ({**options.get(side, {}), **options} for side in ("params1", "params2"))
+    if any(one.get(key) != other.get(key) for key in _SHAPING):
+        raise draft.fault(
+            None, "a link's params1 and params2 differ; give both directions the same"
+        )
+    for key in ("delay", "jitter"):
+        if is_number(text := str(one.get(key))) and not text[-1].isalpha() and one[key]:
+            one[key] = f"{text}us"
+            draft.notes.append(f"A {key} without a unit is in microseconds, as in Mininet.")
+    return {key: value for key, value in one.items() if key != "latency_ms"}  # tbf's queue size
