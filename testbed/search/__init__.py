@@ -11,7 +11,15 @@ from testbed.search.connectivity import (
     is_k_connected,
     removable_links,
 )
-from testbed.search.graph import Graph, flip, graph_of, link_count, link_matrix, to_networkx
+from testbed.search.graph import (
+    Graph,
+    exchange,
+    flip,
+    graph_of,
+    link_count,
+    link_matrix,
+    to_networkx,
+)
 from testbed.search.limits import breaches, feasible_start, fewest_links, harary, why_impossible
 from testbed.search.paths import (
     distances,
@@ -32,6 +40,7 @@ __all__ = [
     "disjoint_paths",
     "distances",
     "distances_from",
+    "exchange",
     "feasible_start",
     "fewest_links",
     "flip",

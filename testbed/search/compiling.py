@@ -24,5 +24,8 @@ def compiled(function: _Function) -> _Function:
 
 
 def hot(function: _Function) -> _Function:
-    """For functions that allocate nothing: counting references would cost more than their work."""
+    """For functions that allocate nothing: counting references would cost more than their work.
+
+    They must not return arrays, not even views, as the caller would free those once too often.
+    """
     return cast(_Function, njit(_nrt=False, **_OPTIONS)(function))

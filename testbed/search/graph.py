@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from testbed.search.compiling import Bools, Floats, Ints, compiled, hot
+from testbed.search.compiling import Bools, Floats, Ints, compiled, hot, index
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -57,6 +57,21 @@ def flip(graph: Graph, a: int, b: int) -> None:
                 slot -= 1
             graph.neighbours[here, slot] = graph.neighbours[here, last]
             graph.degree[here] = last
+
+
+@hot
+def exchange(graph: Graph, a: int, b: int) -> None:
+    """Give each of two nodes the other's links."""
+    had = graph.degree[a]
+    for slot in range(had + graph.degree[b]):
+        graph.queue[slot] = (
+            graph.neighbours[a, slot] if slot < had else graph.neighbours[b, slot - had]
+        )
+    for slot in range(had + graph.degree[b]):
+        other = index(graph.queue[slot])
+        if other not in (a, b) and graph.linked[a, other] != graph.linked[b, other]:
+            flip(graph, a, other)
+            flip(graph, b, other)
 
 
 @hot

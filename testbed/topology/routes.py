@@ -1,6 +1,7 @@
 """Forwarding tables and sets of paths, as link indices, so that parallel links stay apart."""
 
 import heapq
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -66,15 +67,30 @@ def next_hops(
     matrix, targets = arcs.matrix(), list(dict.fromkeys(destinations))
     table = np.empty((len(targets), len(topology.nodes)), np.int32)
     batch = max(1, _ENTRIES_AT_ONCE // len(topology.nodes))
-    if routing == "hops":
-        for row, target in enumerate(targets):
-            table[row] = breadth_first_order(matrix, target)[1]
-    else:
+    if routing == "delay":
         for first in range(0, len(targets), batch):
             rows = slice(first, first + batch)
-            lengths, parents = dijkstra(matrix, indices=targets[rows], return_predecessors=True)
-            table[rows] = parents if routing == "delay" else np.nan_to_num(lengths, posinf=-1)
+            table[rows] = dijkstra(matrix, indices=targets[rows], return_predecessors=True)[1]
+    else:
+        for row, target in enumerate(targets):
+            order, parents = breadth_first_order(matrix, target)
+            table[row] = parents if routing == "hops" else _depths(order, parents)
     return NextHops(arcs, {node: row for row, node in enumerate(targets)}, table, routing == "ecmp")
+
+
+def _depths(order: NDArray[np.int32], parents: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Each node's depth in a breadth-first tree, or -1 if it is not in it."""
+    depths = np.full(len(parents), -1, np.int32)
+    depths[order] = np.arange(len(order))
+    # Children come in the order of their parents, so a level ends with the last one's children.
+    parent_places = depths[parents[order[1:]]].data
+    ends = [1]
+    while ends[-1] < len(order):
+        ends.append(1 + bisect_left(parent_places, ends[-1], ends[-1] - 1))
+    starts_level = np.zeros(len(order), np.int32)
+    starts_level[ends[:-1]] = 1
+    depths[order] = starts_level.cumsum()
+    return depths
 
 
 def _costs(topology: Topology, switch_delay_ms: float) -> NDArray[np.float64]:

@@ -1,0 +1,153 @@
+"""Annealing for where the nodes of a given graph should stand."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.search.chance import Stream, allowance, below, stream
+from testbed.search.compiling import Bools, Floats, Ints, compiled, hot, index
+from testbed.search.graph import Graph, exchange, graph_of, link_count
+from testbed.search.paths import distances, distances_from
+
+_MOST_WORK = 2e8  # in links and table entries visited; about a second
+_COOLING = 0.03  # the last temperature, as a share of the first
+
+
+class _Siting(NamedTuple):
+    """Everything is indexed by site, so moving a node moves its links."""
+
+    graph: Graph
+    delays: Floats
+    demand: Floats
+    sources: Ints  # every pair with demand has an end among these
+    is_source: Bools
+    needs_host: Bools
+    hosted: Bools  # by node
+    node_at: Ints
+    best: Ints
+    chance: Stream
+
+
+def best_sites(
+    linked: Bools,
+    delays: Floats,
+    demand: Floats,
+    hosted: Bools,
+    needs_host: Bools,
+    rng: np.random.Generator,
+) -> Ints:
+    """A site for each node, never worse than their order, which must already meet `needs_host`.
+
+    The cost is the mean path delay, weighted by the demand between sites whose nodes have hosts.
+    """
+    n = len(linked)
+    is_source, order = _cover(demand), np.arange(n, dtype=np.int32)
+    state = _Siting(
+        *(graph_of(linked.copy()), delays, demand, order[is_source], is_source),
+        *(needs_host, hosted, order.copy(), order.copy(), stream(rng)),
+    )
+    links = link_count(state.graph)
+    step_cost = 50 + min(len(state.sources) * (3 * links + n), n**3 // 8 + 2 * n * n)
+    steps = int(min(_MOST_WORK / step_cost, 20 * n**3))
+    # Where few steps are affordable, short cables are a stand-in that costs almost nothing.
+    cable_steps = int(min(_MOST_WORK / (20 + 12 * links / n), 20 * n**3))
+    runs = min(steps // (30 * n * n), 8)
+    lowest = _cost(state) if steps else np.inf
+    if runs < 2:
+        _shorten_cables(state, cable_steps)
+    if not steps:
+        return np.argsort(state.node_at).astype(np.int32)
+    heat = 0.3 / n * min(1.0, steps / (30 * n * n)) ** 0.5
+    for _ in range(max(runs, 1)):
+        lowest = _anneal(state, steps // max(runs, 1), heat, lowest)
+    return np.argsort(state.best).astype(np.int32)
+
+
+def _cover(demand: Floats) -> Bools:
+    """A few sites from which searches meet all the demand: just one if it is rooted."""
+    wanted = demand > 0
+    wanted = wanted | wanted.T
+    chosen = np.zeros(len(demand), np.bool_)
+    for site in np.argsort(-wanted.sum(axis=1), kind="stable"):
+        chosen[site] = (wanted[site] & ~chosen).any()
+    return chosen
+
+
+@compiled
+def _anneal(state: _Siting, steps: int, heat: float, lowest: float) -> float:
+    cost = _cost(state)
+    for step in range(steps + 1):
+        if cost < lowest:
+            lowest = cost
+            for site in range(len(state.best)):
+                state.best[site] = state.node_at[site]
+        a, b = _pair(state)
+        _swap(state, a, b)
+        trial = _cost(state)
+        if trial <= cost + allowance(state.chance, lowest * heat * _COOLING ** (step / steps)):
+            cost = trial
+        else:
+            _swap(state, a, b)
+    return lowest
+
+
+@compiled
+def _cost(state: _Siting) -> float:
+    graph, n = state.graph, len(state.delays)
+    all_at_once = len(state.sources) * (3 * link_count(graph) + n) > n**3 // 8 + 2 * n * n
+    table = distances(graph, state.delays) if all_at_once else state.delays
+    total = weight = 0.0
+    for source in state.sources:
+        if not state.hosted[state.node_at[source]]:
+            continue
+        if not all_at_once:
+            distances_from(graph, state.delays, index(source), graph.reach)
+        reach = table[source] if all_at_once else graph.reach
+        for site in range(n):
+            share = state.demand[source, site]
+            if not state.is_source[site]:
+                share += state.demand[site, source]
+            share *= state.hosted[state.node_at[site]]
+            total, weight = total + share * reach[site], weight + share
+    return total / weight if weight else np.inf
+
+
+@hot
+def _shorten_cables(state: _Siting, steps: int) -> None:
+    graph, delays, n = state.graph, state.delays, len(state.delays)
+    total = 0.0
+    for site in range(n):
+        total += _cables(graph, delays, site, site)
+    for step in range(steps):
+        a, b = _pair(state)
+        change = _cables(graph, delays, a, b) - _cables(graph, delays, a, a)
+        change += _cables(graph, delays, b, a) - _cables(graph, delays, b, b)
+        change += 2 * delays[a, b] * graph.linked[a, b]
+        if change < allowance(state.chance, 0.2 * total / n * _COOLING ** (step / steps)):
+            _swap(state, a, b)
+            total += 2 * change
+
+
+@hot
+def _cables(graph: Graph, delays: Floats, now: int, then: int) -> float:
+    """The total delay of the links at one site, were they to end at another."""
+    total = 0.0
+    for slot in range(graph.degree[now]):
+        total += delays[then, graph.neighbours[now, slot]]
+    return total
+
+
+@hot
+def _pair(state: _Siting) -> tuple[int, int]:
+    """Two sites whose nodes may change places; the same one twice if the draw failed."""
+    n = len(state.node_at)
+    a = below(state.chance, n)
+    b = (a + 1 + below(state.chance, n - 1)) % n
+    mixed = state.hosted[state.node_at[a]] != state.hosted[state.node_at[b]]
+    return (a, a) if mixed and (state.needs_host[a] or state.needs_host[b]) else (a, b)
+
+
+@hot
+def _swap(state: _Siting, a: int, b: int) -> None:
+    exchange(state.graph, a, b)
+    state.node_at[a], state.node_at[b] = state.node_at[b], state.node_at[a]

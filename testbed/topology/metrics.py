@@ -1,0 +1,127 @@
+"""What can be said of a topology without running it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.search import connectivity, graph_of, link_matrix
+from testbed.search.sparse import link_connectivity, path_lengths, refine_bisection
+from testbed.topology.arcs import Arcs
+from testbed.topology.model import Topology
+
+_ENTRIES_AT_ONCE = 1 << 18
+_MOST_MATCHED_EXACTLY = 1500  # nodes with hosts; the assignment problem is cubic
+
+
+@dataclass(frozen=True)
+class CablePrices:
+    """Round figures in no currency: copper is cheap but short, optics cost most at the ends."""
+
+    copper_reach_m: float = 5
+    copper_each: float = 20
+    copper_per_m: float = 10
+    optical_each: float = 200
+    optical_per_m: float = 1
+
+    def of(self, length_m: float) -> float:
+        if length_m <= self.copper_reach_m:
+            return self.copper_each + self.copper_per_m * length_m
+        return self.optical_each + self.optical_per_m * length_m
+
+
+def metrics(topology: Topology, prices: CablePrices | None = None) -> dict[str, Any]:
+    """Plain numbers by name; None where the topology lacks the delays, lengths or hosts needed."""
+    arcs = Arcs.of(topology)
+    degrees, hosts = np.diff(arcs.start), np.array([node.hosts for node in topology.nodes])
+    least = int(degrees.min())
+    by_nodes = connectivity(graph_of(link_matrix(arcs.n, arcs.ends)), least)
+    lengths = [link.length_m for link in topology.links if link.length_m is not None]
+    measured = 0 < len(lengths) == len(topology.links)
+    return {
+        "nodes": arcs.n,
+        "links": len(topology.links),
+        "hosts": int(hosts.sum()),
+        "min_degree": least,
+        "mean_degree": float(degrees.mean()),
+        "max_degree": int(degrees.max()),
+        **path_metrics(topology),
+        "vertex_connectivity": by_nodes,
+        "edge_connectivity": (
+            least
+            if by_nodes == least
+            else link_connectivity(arcs.start, arcs.head, arcs.link, least)
+        ),
+        "bisection_links": _bisection(arcs, hosts > 0),
+        "throughput_bound": _throughput_bound(arcs, hosts) if by_nodes else None,
+        "cable_m": float(sum(lengths)) if measured else None,
+        "cable_cost": float(sum(map((prices or CablePrices()).of, lengths))) if measured else None,
+    }
+
+
+def path_metrics(topology: Topology) -> dict[str, Any]:
+    """Fewest hops and lowest one-way delays, over all pairs of different nodes."""
+    delays = np.array([link.delay_ms for link in topology.links], float)
+    mean_hops, diameter = _mean_and_most(Arcs.of(topology))
+    mean_ms, most_ms = (
+        (None, None) if np.isnan(delays).any() else _mean_and_most(Arcs.of(topology, delays))
+    )
+    return {
+        "diameter": None if diameter is None else int(diameter),
+        "mean_hops": mean_hops,
+        "mean_delay_ms": mean_ms,
+        "max_delay_ms": most_ms,
+    }
+
+
+def _mean_and_most(arcs: Arcs) -> tuple[float, float] | tuple[None, None]:
+    total = most = 0.0
+    for table in _tables(arcs, np.arange(arcs.n)):
+        total, most = total + float(table.sum()), max(most, float(table.max()))
+    return (None, None) if np.isinf(most) else (total / max(1, arcs.n * (arcs.n - 1)), most)
+
+
+def _tables(arcs: Arcs, sources: NDArray[np.intp]) -> Iterator[NDArray[np.float64]]:
+    """The path lengths from the sources, a few rows at a time."""
+    rows = max(1, _ENTRIES_AT_ONCE // arcs.n)
+    for first in range(0, len(sources), rows):
+        some = sources[first : first + rows].astype(np.int32)
+        yield path_lengths(arcs.start, arcs.head, arcs.cost, some)
+
+
+def _bisection(arcs: Arcs, hosted: NDArray[np.bool_]) -> int | None:
+    """The fewest links found between two halves of the nodes that have hosts."""
+    if hosted.sum() < 2:
+        return None
+    rng, nodes = np.random.default_rng(0), np.arange(arcs.n)
+    tries = int(np.clip(2000 // arcs.n, 1, 16))
+    starts = [2 * hosted.cumsum() <= hosted.sum()]
+    for _ in range(tries):
+        # Growing from one node suits grids and trees; a random split suits expanders.
+        starts += [nodes == rng.integers(arcs.n), rng.permutation(starts[0])]
+    return min(refine_bisection(arcs.start, arcs.head, hosted, side) for side in starts)
+
+
+def _throughput_bound(arcs: Arcs, hosts: NDArray[np.int64]) -> float | None:
+    """Namyar et al., 2021: all link capacity over the capacity that the longest permutation uses."""
+    hosted = np.flatnonzero(hosts)
+    if len(hosted) < 2:
+        return None
+    rows = (row for table in _tables(arcs, hosted) for row in table[:, hosted])
+    loads = (
+        hops * np.minimum(count, hosts[hosted])
+        for hops, count in zip(rows, hosts[hosted], strict=True)
+    )
+    if len(hosted) <= _MOST_MATCHED_EXACTLY:
+        from scipy.optimize import linear_sum_assignment
+
+        table = np.array(list(loads))
+        return float(len(arcs.head) / table[linear_sum_assignment(table, maximize=True)].sum())
+    # Any permutation gives a true bound, so send each node to the farthest one still free.
+    total, free = 0.0, np.ones(len(hosted), np.bool_)
+    for row in loads:
+        partner = np.where(free, row, -1).argmax()
+        total, free[partner] = total + row[partner], False
+    return float(len(arcs.head) / total)

@@ -1,0 +1,54 @@
+"""Which site each node of a generated topology stands on."""
+
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.topology.model import Topology
+
+Placement = Literal["optimized", "identity", "random"]
+
+
+def place(
+    topology: Topology,
+    delays: NDArray[np.float64],
+    demand: NDArray[np.float64],
+    how: Placement = "optimized",
+    seed: int = 0,
+    root: int = 0,
+) -> list[int]:
+    """Each node's row in `delays` and `demand`; the same arguments give the same answer.
+
+    The `root` site gets a node that has a host. So does every site with demand, if there are
+    enough of those nodes.
+    """
+    n = len(topology.nodes)
+    if how not in get_args(Placement):
+        raise ValueError(f"placement is {how!r}; choose from {', '.join(get_args(Placement))}")
+    if delays.shape != (n, n) or demand.shape != (n, n):
+        raise ValueError(f"{n} nodes need {n} x {n} matrices, not {delays.shape}, {demand.shape}")
+    hosted = np.array([node.hosts > 0 for node in topology.nodes])
+    needs_host = np.logical_or(demand.any(axis=0), demand.any(axis=1))
+    needs_host[root] = True
+    if needs_host.sum() > hosted.sum():
+        needs_host = np.arange(n) == root
+
+    # A stream of its own: a random generator may have been given the same seed.
+    rng = np.random.default_rng([seed % 2**64, n])
+    node_at = rng.permutation(n) if how == "random" else np.arange(n)
+    lacking = np.flatnonzero(needs_host & ~hosted[node_at])
+    spare = np.flatnonzero(hosted[node_at] & ~needs_host)
+    for one, other in zip(lacking, spare, strict=False):
+        node_at[[one, other]] = node_at[[other, one]]
+    sites = np.argsort(node_at)
+
+    if how == "optimized" and n > 2 and demand.any():
+        from testbed.search import link_matrix
+        from testbed.search.siting import best_sites
+
+        linked = link_matrix(n, sites[[(link.a, link.b) for link in topology.links]])
+        delays, demand = (np.require(each, np.float64, ["C", "W"]) for each in (delays, demand))
+        moves = best_sites(linked, delays, demand, hosted[node_at], needs_host, rng)
+        sites = moves[sites].astype(np.intp)
+    return [int(site) for site in sites]
