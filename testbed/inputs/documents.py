@@ -1,5 +1,7 @@
 """A hand-written YAML or JSON file, and its faults by file, line, value and remedy."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,7 @@ from testbed.inputs.yaml_tree import Lines, parse_yaml
 
 MAX_DOCUMENT_BYTES = 2 * MEGABYTE
 _MOST_FAULTS_LISTED = 100
+_SURROGATE_PAIR = re.compile(r"(?<!\\)(?:\\u[dD][89a-fA-F][0-9a-fA-F]{2}){2}")
 
 Location = tuple[str | int, ...]  # keys and list indices, from the top
 Model = TypeVar("Model", bound=BaseModel)
@@ -40,6 +43,7 @@ class Document:
         for fault in error.errors(include_url=False):
             location = (*within, *fault["loc"])
             message = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            message = message.partition(", unable to parse")[0]
             if fault["type"] == "missing":
                 place = (*self._find(location[:-1])[0], location[-1])
                 message = "is missing; add it"
@@ -97,7 +101,10 @@ def _is_mismatch(kind: str) -> bool:
 
 def read_document(path: Path | str) -> Document:
     path = Path(path)
-    data, lines = parse_yaml(read_text(path, MAX_DOCUMENT_BYTES), str(path))
+    text = read_text(path, MAX_DOCUMENT_BYTES)
+    if path.suffix.lower() == ".json":  # the one escape of JSON that YAML lacks
+        text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
+    data, lines = parse_yaml(text, str(path))
     if data is None:
         raise InputError(f"{path}: the file is empty")
     return Document(data, path, lines)

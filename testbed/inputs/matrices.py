@@ -11,7 +11,7 @@ from testbed.errors import InputError
 from testbed.inputs.files import shown
 from testbed.inputs.headings import Heading, read_heading
 from testbed.inputs.pair_lists import PairList, find_pairs
-from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number
+from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_zero
 from testbed.inputs.units import Unit
 
 MAX_LISTED_SITES = 5_000
@@ -63,10 +63,11 @@ class Matrix:
 def read_matrix(table: Table, meanings: Sequence[str]) -> Matrix:
     """Of a pair list's columns, the first that has one of `meanings` holds the numbers."""
     pairs = find_pairs(table)
-    return square(table) if pairs is None else _from_pairs(table, pairs, meanings)
+    return square(table) if pairs is None else _from_pairs(pairs, meanings)
 
 
-def _from_pairs(table: Table, pairs: PairList, meanings: Sequence[str]) -> Matrix:
+def _from_pairs(pairs: PairList, meanings: Sequence[str]) -> Matrix:
+    table = pairs.table
     headings = {i: read_heading(text) for i, text in (pairs.headings or {2: ""}).items()}
     fitting = ([i for i in headings if headings[i].meaning == wanted] for wanted in meanings)
     columns = next(filter(None, fitting), [i for i in headings if not headings[i].meaning])
@@ -196,7 +197,8 @@ def _has_row_labels(header: Row | None, body: list[Row]) -> bool:
         return True
     if header:
         return len(header.cells) > len(body) and firsts[0] in header.cells[1:]
-    return _counts_up(firsts) and max(len(row.cells) for row in body) == len(body) + 1
+    zero_diagonal = all(is_zero(row.cell(i + 1)) for i, row in enumerate(body))
+    return _counts_up(firsts) and zero_diagonal and len(body[0].cells) == len(body) + 1
 
 
 def _check_labels(table: Table, row: Row, labels: list[str], size: int) -> None:

@@ -1,17 +1,19 @@
 """A table with a row for each pair of nodes: an edge table, or a list of delays or demands."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from testbed.errors import InputError
 from testbed.inputs.headings import read_heading
-from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number
+from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_zero
 
 _TITLE_ROWS = 50  # a header is looked for this far down
 
 
 @dataclass(frozen=True)
 class PairList:
+    table: Table  # which now knows that two columns hold names
     source: int  # columns
     target: int
     headings: dict[int, str] | None  # of the other columns; None without a header
@@ -49,9 +51,12 @@ def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
     are_nodes = any(row.cell(column) in names for row in others for column in (0, *ends))
     has_quantity = any(meaning not in (None, "source", "target") for meaning in meanings)
     spelled_out = {name.casefold() for name in names} == {"source", "target"}
-    if are_nodes and not (spelled_out or (has_quantity and not _labels_columns(header, rows))):
-        return None
-    return ends
+    if spelled_out or (has_quantity and not _labels_columns(header, rows)):
+        return ends
+    below = [row for row in rows if row.line > header.line and len(row.cells) > 1]
+    # Columns headed a, b, c or Site 1, Site 2, Site 3 may be those of a matrix.
+    is_square = len(below) == len(header.cells) > 2 and _is_matrix(below, len(below), len(below))
+    return None if are_nodes or is_square else ends
 
 
 def _labels_columns(header: Row, rows: list[Row]) -> bool:
@@ -69,13 +74,9 @@ def _is_matrix(rows: list[Row], width: int, count: int) -> bool:
     if max(len(row.cells) for row in body[len(body) // 2 :]) > 3 or len(body[0].cells) > 3 > count:
         return True
     if width == 2 and all(len(row.cells) < 3 for row in body[1:]):
-        return len(body) == 2 and _is_zero(body[0].cells[0]) and _is_zero(body[1].cells[1])
-    last = body[-1].cell(2)
-    return len(body) <= 4 and (_is_zero(last) or any("." in row.cells[0] for row in body[-2:]))
-
-
-def _is_zero(cell: str) -> bool:
-    return is_blank(cell) or not cell.strip("0.,")
+        return len(body) == 2 and is_zero(body[0].cells[0]) and is_zero(body[1].cells[1])
+    last = body[-1].cell(2) if body[-1].cells[0] else ""
+    return len(body) <= 4 and (is_zero(last) or any("." in row.cells[0] for row in body[-2:]))
 
 
 def _is_pair(row: Row, width: int, named: Counter[str]) -> bool:
@@ -103,8 +104,16 @@ def _pair_list(
     rows = [row for row in rows if header is None or row.cells != header.cells]
     named = Counter(row.cell(end) for row in rows for end in ends)
     notes = []
+    skipped = [] if header else [row for row in table.rows if row.line < top]
     while len(rows) > 1 and _is_footer(rows[-1], ends, named):
-        notes.append(f"Line {rows.pop().line} of {table.path.name} names no pair and is left out.")
+        skipped.append(rows.pop())
+        named.subtract(skipped[-1].cell(end) for end in ends)
+        notes.append(f"Line {skipped[-1].line} of {table.path.name} names no pair and is left out.")
+    for row in skipped:
+        words = re.split(r"[\s,;|]+", " ".join(row.cells))
+        is_like_pair = len(words) == 2 or (len(words) > 2 and is_number(words[2]))
+        if is_like_pair and any(named[word] and not is_number(word) for word in words[:2]):
+            raise table.fault(row, 0, "separate the cells of this row as those of the others are")
     width = len(header.cells) if header else 3
     for row in rows:
         for end in ends:
@@ -116,9 +125,13 @@ def _pair_list(
     if header:
         headings = {i: cell for i, cell in enumerate(header.cells) if cell and i not in ends}
     title = " ".join(cell for row in above for cell in row.cells)
-    return PairList(*ends, headings, rows, title, tuple(reversed(notes)))
+    return PairList(
+        replace(table, name_columns=ends), *ends, headings, rows, title, tuple(reversed(notes))
+    )
 
 
 def _is_footer(row: Row, ends: tuple[int, int], named: Counter[str]) -> bool:
     names = [row.cell(end) for end in ends if row.cell(end)]
-    return len(names) < 2 and all(named[name] == 1 and not is_number(name) for name in names)
+    return len(names) < 2 and all(
+        named[name] == 1 and not all(map(is_number, re.split(r"[\s;|]+", name))) for name in names
+    )

@@ -22,7 +22,9 @@ _MOST_CHOICES_LISTED = 30
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """The remedy for a word that is not among the choices: the nearest one, else the list."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    if nearest := get_close_matches(str(word)[:80].casefold(), by_folded, n=1):
+    typed = str(word)[:80].casefold()
+    begun = [choice for choice in by_folded if len(typed) > 3 and choice.startswith(typed)]
+    if nearest := sorted(begun, key=len) or get_close_matches(typed, by_folded, n=1):
         return f"did you mean {by_folded[nearest[0]]!r}?"
     if not by_folded:
         return "remove it"
@@ -43,13 +45,19 @@ class Spec(BaseModel):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _suggest_keys(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+    def _explain_faults(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
         try:
-            return handler(data)
+            spec = handler(data)
         except ValidationError as error:
             keys = [field.alias or name for name, field in cls.model_fields.items()]
             faults = [_with_remedy(fault, keys) for fault in error.errors(include_url=False)]
             raise ValidationError.from_exception_data(cls.__name__, faults) from None
+        for key, value in data.items() if isinstance(data, dict) else ():
+            if isinstance(value, bool) and type(vars(spec).get(key)) in (int, float):
+                kind = PydanticCustomError("value_error", "should be a number")
+                fault = InitErrorDetails(type=kind, loc=(key,), input=value)
+                raise ValidationError.from_exception_data(cls.__name__, [fault])
+        return spec
 
 
 def _with_remedy(fault: ErrorDetails, keys: list[str]) -> InitErrorDetails:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from testbed.errors import InputError
 from testbed.inputs.files import read_text, shown
+from testbed.inputs.units import join_units
 
 MAX_ROWS = 1_000_000
 _LINES_SAMPLED = 200
@@ -33,7 +34,6 @@ _GROUPED = re.compile(
 _NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]")
 _FORMULA = re.compile(r"'*[-=+@#\t\r]")
 _RULE = re.compile(r"[-=_:+|, ;\t]*[-=_]{3}[-=_:+|, ;\t]*")
-_UNIT_AFTER_SPACE = re.compile(r"(?<=\d) (?=[nuµμm]s\b)")
 
 
 class Row(NamedTuple):
@@ -51,6 +51,7 @@ class Table:
     comments: list[Row]  # the `#` lines above the first row
     separator: str
     margin: int
+    name_columns: tuple[int, ...] = ()  # their cells say nothing of how numbers are written
 
     def place(self, row: Row, column: int | None = None) -> str:
         cell = "" if column is None else f", column {self.margin + column + 1}"
@@ -88,9 +89,16 @@ class Table:
         return numbers
 
     @cached_property
+    def _number_cells(self) -> str:
+        rows = (row.cells for row in self.rows)
+        if names := self.name_columns:
+            rows = ([cell for i, cell in enumerate(cells) if i not in names] for cells in rows)
+        return "\n".join(map("\n".join, rows))
+
+    @cached_property
     def _decimal_marks_seen(self) -> set[str]:
         """The marks in numbers such as 1,5 and 0.125, where they cannot group thousands."""
-        cells = "\n".join("\n".join(row.cells) for row in self.rows)
+        cells = self._number_cells
         only_decimal = r"^(?:\d*{0}(?:\d\d?|\d{{4,}})|(?:0|\d{{4,}}){0}\d+)[^\d\n.,]*$"
         return {
             mark
@@ -103,12 +111,16 @@ class Table:
         seen = self._decimal_marks_seen
         if seen:
             return next(iter(seen)) if len(seen) == 1 else None
-        has_commas = any(re.match(r"\d+,\d", cell) for row in self.rows for cell in row.cells)
+        has_commas = re.search(r"(?m)^\d+,\d", self._number_cells)
         return "," if has_commas and self.separator == ";" else "."
 
 
 def is_blank(cell: str) -> bool:
     return cell.casefold() in _BLANKS
+
+
+def is_zero(cell: str) -> bool:
+    return is_blank(cell) or not cell.partition("e")[0].strip("0., ms")
 
 
 def is_number(cell: str) -> bool:
@@ -147,7 +159,7 @@ def read_table(path: Path, text: str | None = None) -> Table:
     else:
         separator = _separator(text)
     if separator == " ":
-        text = _UNIT_AFTER_SPACE.sub("", text.replace("\t", " "))
+        text = join_units(text.replace("\t", " "))
     rows: list[Row] = []
     comments: list[Row] = []
     for row in _rows(path, text, separator):
@@ -211,4 +223,7 @@ def _separator(text: str) -> str:
     commas = {line.count(",") for line in lines}
     if not votes.total() or (votes[","] and len(commas) == 1 and min(commas) > 1):
         return ","  # every line fits a header with commas, whatever else its cells hold
+    words_per_line = {len(join_units(line).partition(" #")[0].split()) for line in lines}
+    if votes[" "] and votes["\t"] and len(words_per_line) == 1:
+        return " "  # tabs and spaces, mixed
     return max(";|\t, ", key=votes.__getitem__)

@@ -12,6 +12,7 @@ from pydantic import BeforeValidator
 
 _QUANTITY = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*(\D*)")
 _COMMA_MAY_GROUP = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_SPACE_BEFORE_UNIT = re.compile(r" (?<=\d )(?=(?:[nuµμm]s|[kMG](?:bit|bps))\b)")
 _BYTES_PER_SECOND = re.compile(r"[kKMGT]?B/s")
 
 
@@ -105,6 +106,11 @@ PERCENT = Unit("%", _sizes({"% pct percent": 1}), "0.5%")
 BYTES = Unit("B", _DATA, "512B, 64kB or 1MiB")
 NUMBER = Unit("", {"": Decimal(1)}, "0.5 or 12")
 METRES = Unit("m", _LENGTHS, "3m, 60cm or 40km")
+
+
+def join_units(text: str) -> str:
+    """`a b 5 ms` as `a b 5ms`, for text that is about to be split at its spaces."""
+    return _SPACE_BEFORE_UNIT.sub("", text)
 
 
 def _percent(value: object) -> float:

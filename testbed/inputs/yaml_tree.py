@@ -44,6 +44,8 @@ def parse_yaml(text: str, source: str) -> tuple[Any, Lines]:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "nesting depth" in str(error.problem):  # libyaml looks ahead, and has its own limit
+            raise InputError(f"{source}:{line}: {TOO_DEEP}") from None
         since = (
             f" ({error.context} from line {mark.line + 1})" if (mark := error.context_mark) else ""
         )

@@ -40,7 +40,7 @@ def read(path: Path, options: FileOptions) -> Draft:
     _refuse_early(path, text)
     table = read_table(path, text)
     pairs = find_pairs(table)
-    return _adjacency(square(table), options) if pairs is None else _edges(table, pairs)
+    return _adjacency(square(table), options) if pairs is None else _edges(pairs)
 
 
 def _refuse_early(path: Path, text: str) -> None:
@@ -54,7 +54,8 @@ def _refuse_early(path: Path, text: str) -> None:
         check_size(str(path), nodes=len({name for row in pairs.rows for name in pairs.ends(row)}))
 
 
-def _edges(table: Table, pairs: PairList) -> Draft:
+def _edges(pairs: PairList) -> Draft:
+    table = pairs.table
     draft = Draft(str(table.path), notes=list(pairs.notes))
     headings = pairs.headings
     if headings is None:

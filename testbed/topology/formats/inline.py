@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 
 from testbed.inputs.documents import Document, read_document
 from testbed.inputs.spec import Spec
-from testbed.inputs.units import Mbps, Metres, Milliseconds, Percent
+from testbed.inputs.units import MBPS, Mbps, Metres, Milliseconds, Percent, join_units
 from testbed.topology.model import Topology
 from testbed.topology.reading.assembly import assemble
 from testbed.topology.reading.draft import Draft
@@ -38,6 +38,11 @@ def _usual_keys(data: Any) -> Any:
         return data
     usual = {_SYNONYMS.get(key, key): value for key, value in data.items()}
     return usual if len(usual) == len(data) else data  # a key given twice is then reported
+
+
+def _is_rate(text: str) -> bool:
+    """Tells `[a, b, 1, 5Mbit]` from `[a, b, 1,5ms]` and `[a, b, 1,5]`."""
+    return MBPS.factor(text.lstrip("0123456789. ")) is not None
 
 
 class InlineNode(Spec):
@@ -71,7 +76,7 @@ class InlineLink(Spec):
     @classmethod
     def _short_forms(cls, data: Any) -> Any:
         if isinstance(data, str):
-            data = [word for word in shlex.split(data) if word not in ("-", "--")]
+            data = [word for word in shlex.split(join_units(data)) if word not in ("-", "--")]
         if not isinstance(data, list | tuple):
             return _usual_keys(data)
         parts, extra = (
@@ -79,8 +84,8 @@ class InlineLink(Spec):
         )
         if not 2 <= len(parts) <= len(_SHORT_LINK):
             raise ValueError("a link is [a, b], [a, b, delay] or [a, b, delay, bandwidth]")
-        if len(parts) == 4 and not str(parts[3]).endswith(("t", "s", "k", "M", "G")):
-            raise ValueError("give the bandwidth a unit, and write decimals with a point")
+        if len(parts) == 4 and isinstance(parts[2], int) and not _is_rate(str(parts[3])):
+            raise ValueError("write decimals with a point, and give a bandwidth its unit")
         return dict(zip(_SHORT_LINK, parts, strict=False)) | _usual_keys(extra)
 
 

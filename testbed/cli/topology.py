@@ -1,0 +1,90 @@
+"""`testbed topology`: make, convert and look at single topologies."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from testbed.topology.model import Topology
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_settings = click.argument("pairs", metavar="[KEY=VALUE]...", nargs=-1)
+
+
+@click.group()
+def command() -> None:
+    """Generate, convert and inspect topologies."""
+
+
+@command.command()
+@click.argument("name")
+@_settings
+@click.option(
+    "--out", required=True, type=_FILE, help="A .graphml, .json, .csv, .dot, .svg or .py."
+)
+def generate(name: str, pairs: tuple[str, ...], out: Path) -> None:
+    """Write a baseline, such as: torus nodes=16 --out torus.graphml
+
+    Keys are the generator's own, and nodes, fit, hosts, seed, bandwidth, delays, placement and
+    demand. Without delays (delays=2ms, 'delays=[1ms,10ms]', delays=matrix.csv, delays=floor), the
+    file has none, and a campaign puts it on its own ground.
+    """
+    from testbed.inputs.documents import read_settings
+    from testbed.topology.standalone import generate_file
+
+    _announce(generate_file(name, read_settings(pairs), out), out)
+
+
+@command.command()
+@click.argument("source", metavar="IN", type=_FILE)
+@click.argument("out", type=_FILE)
+@_settings
+def convert(source: Path, out: Path, pairs: tuple[str, ...]) -> None:
+    """Convert between formats, by extension.
+
+    Reads .graphml, .gml, .json, .dot, .csv, .edges, .txt, .yaml and FILE.py[:NAME]. Writes
+    .graphml, .json, .csv, .dot, .svg and .py (a Mininet script). Keys are the options for reading,
+    such as largest_component=true, and delays, placement, demand, seed and bandwidth.
+    """
+    from testbed.inputs.documents import read_settings
+    from testbed.topology.standalone import open_file
+
+    _announce(open_file(source, read_settings(pairs), out), out)
+
+
+@command.command()
+@click.argument("source", metavar="IN", type=_FILE)
+@_settings
+@click.option("--out", type=_FILE, help="Also write a picture, to an .svg file.")
+@click.option("--json", "as_json", is_flag=True, help="Print the metrics and notes as JSON.")
+def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) -> None:
+    """Print a topology's metrics and a picture. Keys are those of convert."""
+    from testbed.inputs.documents import read_settings
+    from testbed.topology.standalone import open_file
+
+    topology = open_file(source, read_settings(pairs), out)
+
+    from testbed.topology.metrics import metrics
+    from testbed.topology.sketch import MOST_LINKS_SKETCHED, sketch
+
+    figures = metrics(topology)
+    if as_json:
+        click.echo(json.dumps(figures | {"notes": topology.notes}))
+        return
+    if len(topology.links) <= MOST_LINKS_SKETCHED:
+        click.echo(sketch(topology) + "\n")
+    for name, value in figures.items():
+        text = "-" if value is None else f"{value:.7g}"
+        click.echo(f"{name:<21}{text}")
+    for note in topology.notes:
+        click.echo(f"Note: {note}")
+
+
+def _announce(topology: "Topology", out: Path) -> None:
+    for note in topology.notes:
+        click.echo(f"Note: {note}", err=True)
+    undelayed = any(link.delay_ms is None for link in topology.links)
+    size = f"{len(topology.nodes):,} nodes, {len(topology.links):,} links"
+    click.echo(f"Wrote {out}: {size}{', no delays' if undelayed else ''}")

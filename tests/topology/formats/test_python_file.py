@@ -1,0 +1,86 @@
+import sys
+
+import pytest
+
+from testbed import InputError
+
+RING = """
+from mininet.topo import Topo
+from mininet.net import Mininet
+from mininet.link import TCLink
+from mininet.util import irange
+
+class Ring(Topo):
+    def build(self, n=3):
+        print("building")
+        for i in irange(1, n):
+            self.addLink(self.addHost(f"h{i}"), self.addSwitch(f"s{i}"))
+        for i in irange(1, n):
+            self.addLink(f"s{i}", f"s{i % n + 1}", cls=TCLink, delay=f"{i}ms", bw=10)
+
+topos = {"ring": (lambda n=3: Ring(n))}
+
+if __name__ == "__main__":
+    raise SystemExit("not to be run")
+"""
+
+OLD_STYLE = """
+from mininet.topo import *
+
+class Mixed(Topo):
+    def __init__(self):
+        Topo.__init__(self)
+        s1, s2 = self.addSwitch("s1"), self.addSwitch("s2")
+        self.addLink(s1, s2)
+        for name in ("h1", "h2"):
+            self.addLink(self.addHost(name), s1)
+        self.addLink(self.addHost("far"), s2, delay=500)
+"""
+
+
+def test_a_topo_loads_without_mininet(read, delays, capsys):
+    ring = read("t.py", RING)
+    assert delays(ring) == [("s1", "s2", 1), ("s1", "s3", 3), ("s2", "s3", 2)]
+    assert {link.bandwidth_mbps for link in ring.links} == {10}
+    assert len(read("t.py:Ring", RING, args={"n": 5}).nodes) == 5
+    assert "mininet" not in sys.modules
+    assert not capsys.readouterr().out
+
+
+def test_a_delayed_host_link_is_kept_in_mininets_own_unit(read, delays):
+    mixed = read("t.py", OLD_STYLE)
+    assert [(node.name, node.hosts) for node in mixed.nodes] == [("s1", 2), ("s2", 0), ("far", 1)]
+    assert delays(mixed) == [("far", "s2", 0.5), ("s1", "s2", 0)]
+
+
+def test_mininets_own_trees(read):
+    tree = read("t.py:TreeTopo", "from mininet.topolib import TreeTopo", args=[2, 3])
+    assert [node.hosts for node in tree.nodes] == [0, 3, 3, 3]
+
+
+@pytest.mark.parametrize(
+    "line", ["G = nx.grid_2d_graph(2, 2)", "def make(): return nx.grid_2d_graph(2, 2)"]
+)
+def test_networkx_graphs(read, line):
+    grid = read("t.py", f"import networkx as nx\n{line}")
+    assert [node.name for node in grid.nodes] == ["0,0", "0,1", "1,0", "1,1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.py", "x = 1\n1 / 0", r"t\.py:2: ZeroDivisionError"),
+        ("t.py", "print 'old'", "SyntaxError.*line 1"),
+        ("t.py", "x = 1", "no Mininet Topo class"),
+        (
+            "t.py",
+            OLD_STYLE + "class Other(Mixed): pass",
+            r"Mixed, Other; name one, as in t\.py:Mixed",
+        ),
+        ("t.py:Mixd", OLD_STYLE, "did you mean 'Mixed'"),
+    ],
+    ids=range(5),
+)
+def test_faults(read, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(name, text)
