@@ -98,7 +98,7 @@ def stated_time_unit(title: str) -> str | None:
     """The unit in a title such as `Delays (µs)` or `all in microseconds`."""
     stated = [
         (found[1] or found[2]).lower()
-        for found in _TIME_UNIT.finditer(title)
+        for found in _TIME_UNIT.finditer(title[:2000])
         if not title[: found.start()].rstrip()[-1:].isdigit()  # "probed for 60 seconds"
     ]
     return stated[0] if stated else None

@@ -11,11 +11,10 @@ from testbed.errors import InputError
 from testbed.inputs.files import shown
 from testbed.inputs.headings import Heading, read_heading
 from testbed.inputs.pair_lists import PairList, find_pairs
-from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_zero
+from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_total, is_zero
 from testbed.inputs.units import Unit
 
 MAX_LISTED_SITES = 5_000
-_MARGINS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _INFINITE = {"inf", "+inf", "infinity", "\u221e"}
 
 
@@ -50,7 +49,7 @@ class Matrix:
                 values[i, : len(cells)] = self.table.plain_numbers(cells) * factor
                 continue
             for j, cell in enumerate(cells):
-                if is_blank(cell) or cell.casefold() in _INFINITE:
+                if not cell or is_blank(cell) or cell.casefold() in _INFINITE:
                     continue
                 try:
                     values[i, j] = unit.parse(self.table.plain_number(cell), bare)
@@ -75,8 +74,7 @@ def _from_pairs(pairs: PairList, meanings: Sequence[str]) -> Matrix:
     if len(columns) != 1:
         raise InputError(f"{table.path}: exactly one column must be named {meanings[0]}")
     names = list(dict.fromkeys(name for row in pairs.rows for name in pairs.ends(row)))
-    if len(names) > MAX_LISTED_SITES:
-        raise InputError(f"{table.path}: more than the limit of {MAX_LISTED_SITES:,} sites")
+    _check_sites(table, len(names))
     if all(name.isdecimal() and len(name) < 10 for name in names):
         names.sort(key=int)
     index = {name: i for i, name in enumerate(names)}
@@ -121,7 +119,7 @@ def square(table: Table) -> Matrix:
     corner = ""
     if header:
         heads = [as_name(cell) for cell in header.cells]
-        if len(heads) > size and heads[-1].casefold() in _MARGINS:
+        if len(heads) > size and is_total(heads[-1]):
             body = [Row(line, cells[: size + offset]) for line, cells in body]
             heads.pop()
         if labelled and len(heads) > size:
@@ -133,6 +131,7 @@ def square(table: Table) -> Matrix:
     elif labels:
         _check_labels(table, body[0], labels, size)
     _check_widths(table, body, offset)
+    _check_sites(table, size)
     title = " ".join([*(cell for row in table.comments + above for cell in row.cells), corner])
     return Matrix(
         table,
@@ -165,13 +164,13 @@ def _sections(table: Table) -> tuple[list[Row], Row | None, list[Row]]:
     body = rows[top + bool(header) :]
     names = set(header.cells) if header else set()
     while len(body) > 1 and (
-        body[-1].cells[0].casefold() in _MARGINS
+        is_total(body[-1].cells[0])
         or not (
             _holds_numbers(body[-1]) or body[-1].cells[0] in names or is_blank(body[-1].cells[0])
         )
     ):
         body.pop()
-    if header is None and _is_numbered_header(body):
+    if header is None and _is_numbered_header(table, body):
         header = body.pop(0)
     return rows[:top], header, body
 
@@ -180,15 +179,21 @@ def _counts_up(cells: Sequence[str]) -> bool:
     return any(list(cells) == [str(i + first) for i in range(len(cells))] for first in (0, 1))
 
 
-def _is_numbered_header(rows: list[Row]) -> bool:
+def _is_numbered_header(table: Table, rows: list[Row]) -> bool:
     """Whether a first row of numbers labels the columns, as it does in what pandas writes."""
     corner, *heads = rows[0].cells
     if is_number(corner):
         return len(rows) == len(heads) + 2 and _counts_up(rows[0].cells)
     if len(rows) < 3 or sorted(heads) != sorted(row.cells[0] for row in rows[1:]):
         return False
-    # A symmetric matrix with a blank diagonal also repeats its first row down its side.
-    return _counts_up(heads) or rows[1].cell(1) != corner
+    # Any symmetric matrix repeats its first row down its side, so only the corner can tell.
+    if _counts_up(heads):
+        return True
+    if rows[1].cell(1) == corner or not all(map(str.isdecimal, heads)):
+        return False
+    if is_blank(corner):
+        raise table.fault(rows[0], 0, "put 0 here, or a word if this row holds the sites' labels")
+    return True
 
 
 def _has_row_labels(header: Row | None, body: list[Row]) -> bool:
@@ -199,6 +204,11 @@ def _has_row_labels(header: Row | None, body: list[Row]) -> bool:
         return len(header.cells) > len(body) and firsts[0] in header.cells[1:]
     zero_diagonal = all(is_zero(row.cell(i + 1)) for i, row in enumerate(body))
     return _counts_up(firsts) and zero_diagonal and len(body[0].cells) == len(body) + 1
+
+
+def _check_sites(table: Table, count: int) -> None:
+    if count > MAX_LISTED_SITES:
+        raise InputError(f"{table.path}: more than the limit of {MAX_LISTED_SITES:,} sites")
 
 
 def _check_labels(table: Table, row: Row, labels: list[str], size: int) -> None:
@@ -231,7 +241,7 @@ def _check_widths(table: Table, body: list[Row], offset: int) -> None:
                 f"{table.place(row)}: {len(row.cells) - offset} columns but {size} rows; "
                 "a matrix must be square, and a list of pairs needs columns source and target"
             )
-    if size > 2 + max(len(row.cells) for row in body) - offset or size > MAX_LISTED_SITES * 2:
+    if size > 2 + max(len(row.cells) for row in body) - offset:
         raise InputError(
             f"{table.path}: {size} rows but fewer columns; a matrix must be square, "
             "and a list of pairs needs columns source and target"

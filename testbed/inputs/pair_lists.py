@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from testbed.errors import InputError
-from testbed.inputs.headings import read_heading
+from testbed.inputs.headings import UNITS, read_heading
 from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_zero
 
 _TITLE_ROWS = 50  # a header is looked for this far down
@@ -89,7 +89,8 @@ def _is_pair(row: Row, width: int, named: Counter[str]) -> bool:
 
 
 def _first_two(table: Table, header: Row) -> tuple[int, int]:
-    if not all(read_heading(cell).meaning for cell in header.cells[2:]) and len(header.cells) > 3:
+    meanings = [read_heading(cell).meaning for cell in header.cells]
+    if any(meaning in UNITS for meaning in meanings[:2]) or (meanings[3:] and None in meanings[2:]):
         raise InputError(f"{table.place(header)}: name two of these columns source and target")
     return 0, 1
 
@@ -97,11 +98,15 @@ def _first_two(table: Table, header: Row) -> tuple[int, int]:
 def _pair_list(
     table: Table, header: Row | None, ends: tuple[int, int], rows: list[Row]
 ) -> PairList:
-    if not rows:
-        raise InputError(f"{table.path}: no rows below the header")
     top = (header or rows[0]).line
     above = [row for row in table.comments + table.rows[:_TITLE_ROWS] if row.line < top]
     rows = [row for row in rows if header is None or row.cells != header.cells]
+    if not rows:
+        raise InputError(f"{table.path}: no rows below the header")
+    if header and len(rows) > 1 and _gives_units(rows[0], ends):
+        units = rows.pop(0)
+        titled = [f"{cell} {units.cell(i)}".rstrip(" -") for i, cell in enumerate(header.cells)]
+        header = Row(header.line, titled)
     named = Counter(row.cell(end) for row in rows for end in ends)
     notes = []
     skipped = [] if header else [row for row in table.rows if row.line < top]
@@ -128,6 +133,10 @@ def _pair_list(
     return PairList(
         replace(table, name_columns=ends), *ends, headings, rows, title, tuple(reversed(notes))
     )
+
+
+def _gives_units(row: Row, ends: tuple[int, int]) -> bool:
+    return all(is_blank(row.cell(end)) for end in ends) and not any(map(is_number, row.cells))
 
 
 def _is_footer(row: Row, ends: tuple[int, int], named: Counter[str]) -> bool:

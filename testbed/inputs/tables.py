@@ -33,7 +33,9 @@ _GROUPED = re.compile(
 )
 _NOT_PLAIN = re.compile(r"[^-+0-9.,eE\n]")
 _FORMULA = re.compile(r"'*[-=+@#\t\r]")
-_RULE = re.compile(r"[-=_:+|, ;\t]*[-=_]{3}[-=_:+|, ;\t]*")
+_RULE = re.compile(r"(?=.*[-=_]{3})[-=_:+|, ;\t]*")
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average"})
 
 
 class Row(NamedTuple):
@@ -119,6 +121,10 @@ def is_blank(cell: str) -> bool:
     return cell.casefold() in _BLANKS
 
 
+def is_total(label: str) -> bool:
+    return label.casefold() in _TOTALS
+
+
 def is_zero(cell: str) -> bool:
     return is_blank(cell) or not cell.partition("e")[0].strip("0., ms")
 
@@ -130,8 +136,8 @@ def is_number(cell: str) -> bool:
 
 def as_name(cell: str) -> str:
     """A name as it was before `format_table` kept spreadsheets from taking it for a formula."""
-    guarded = cell.startswith("'") and _FORMULA.match(cell)
-    return unicodedata.normalize("NFC", cell[1:] if guarded else cell)
+    guarded = cell.startswith("'") and bool(_FORMULA.match(cell))
+    return unicodedata.normalize("NFC", cell[guarded:].replace("\u00a0", " "))
 
 
 def format_table(rows: Iterable[Sequence[object]]) -> str:
@@ -162,11 +168,19 @@ def read_table(path: Path, text: str | None = None) -> Table:
         text = join_units(text.replace("\t", " "))
     rows: list[Row] = []
     comments: list[Row] = []
-    for row in _rows(path, text, separator):
-        if not row.cells[0].startswith("#"):
+    lines = list(_rows(path, text, separator))
+    # A name such as #1 is no comment. It shows in other columns too.
+    hashed = {c for row in lines for c in row.cells[1:] if c[:1] == "#"} if "#" in text else set()
+    for row in lines:
+        first = row.cells[0]
+        if (
+            first[:1] != "#"
+            or _SPREADSHEET_ERROR.fullmatch(first)
+            or (first in hashed and first[1:])
+        ):
             rows.append(row)
         elif not rows:
-            first = row.cells[0].lstrip("# ")
+            first = first.lstrip("# ")
             comments.append(
                 Row(row.line, [first] * bool(first or separator != " ") + row.cells[1:])
             )
@@ -192,10 +206,10 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
     line = 1
     try:
         for fields in reader:
-            cells = [field.strip() for field in fields]
+            cells = list(map(str.strip, fields))
             while cells and not cells[-1]:
                 cells.pop()
-            if reader.line_num > line and any(_is_left_open(field, text) for field in fields[-1:]):
+            if reader.line_num > line and _is_left_open(fields[-1], text):
                 raise csv.Error("a quote is never closed")
             if cells and not (_RULE.fullmatch(cells[-1]) and _RULE.fullmatch("".join(cells))):
                 yield Row(line, cells)

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-_QUANTITY = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*(\D*)")
+_QUANTITY = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*+(\D*)")
 _COMMA_MAY_GROUP = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SPACE_BEFORE_UNIT = re.compile(r" (?<=\d )(?=(?:[nuµμm]s|[kMG](?:bit|bps))\b)")
 _BYTES_PER_SECOND = re.compile(r"[kKMGT]?B/s")

@@ -19,6 +19,11 @@ Lines = dict[tuple[int, Any], int]  # (id of a mapping or list, key or index) ->
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+|[0-9]+(?=[eE]))(?:[eE][-+]?[0-9]+)?")
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "```": "remove the Markdown fence",
+    "\u00a0": "replace the file's non-breaking spaces with plain ones",
+}
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 
 
@@ -50,7 +55,8 @@ def parse_yaml(text: str, source: str) -> tuple[Any, Lines]:
             f" ({error.context} from line {mark.line + 1})" if (mark := error.context_mark) else ""
         )
         typed = "".join(text.splitlines()[line - 1 : line])
-        remedy = "indent with spaces, not tabs" if "\t" in typed else "check indents and quotes"
+        hints = (hint for mark, hint in _HINTS.items() if mark in (text if mark > "~" else typed))
+        remedy = next(hints, "check indents and quotes")
         raise InputError(
             f"{source}:{line}: {shown(typed)}: not valid YAML: {error.problem}{since}; {remedy}"
         ) from None
@@ -146,8 +152,8 @@ class _Builder:
                 raise self._fault(event, "a key must be a word or a number")
             key, value = event.value, self._value(next(self.events), depth)
             if key == "<<":
-                merged += value if isinstance(value, list) else [value]
-                if not all(isinstance(other, dict) for other in merged):
+                merged += (others := value if isinstance(value, list) else [value])
+                if not all(isinstance(other, dict) for other in others):
                     raise self._fault(event, "`<<` takes a mapping or a list of them")
             elif key in mapping:
                 first = self.lines[id(mapping), key]

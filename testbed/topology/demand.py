@@ -75,7 +75,7 @@ def _sites(matrix: Matrix, n: int, names: Sequence[str] | None) -> list[int]:
             return [number - 1 for number in numbers]
         return numbers
     if labels and names:
-        unknown = next(label for label in labels if label not in set(names))
+        unknown = min(set(labels) - set(names))
         raise InputError(f"{path}: {shown(unknown)} is no site; use the labels of the delays")
     if matrix.listed:
         raise InputError(f"{path}: the sites have no names, so give pairs by number, from 0")

@@ -55,6 +55,7 @@ class _Parser:
         self.tokens = _tokens(text)
         self.next = next(self.tokens)
         self.nodes: dict[str, Attributes] = {}
+        self.links = 0
         self.single: dict[object, Attributes] | None = None  # the edges of a strict graph
 
     def _take(self, *kinds: str) -> bool:
@@ -114,7 +115,8 @@ class _Parser:
             for node in groups[0]:
                 self._add(self.nodes[node], attributes)
         for left, right in pairwise(groups):
-            check_size(self.draft.source, links=len(self.draft.edges) + len(left) * len(right))
+            self.links += len(left) * len(right)
+            check_size(self.draft.source, links=self.links)
             for a, b in product(left, right):
                 self._edge(a, b, defaults["edge"] | attributes, line, directed)
         return [node for group in groups for node in group]

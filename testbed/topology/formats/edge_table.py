@@ -15,6 +15,7 @@ from testbed.inputs.headings import read_heading
 from testbed.inputs.matrices import Matrix, square
 from testbed.inputs.pair_lists import PairList, find_pairs
 from testbed.inputs.tables import Row, Table, check_rows, format_table, is_number, read_table
+from testbed.inputs.units import NUMBER
 from testbed.topology.ground.measured import one_way_delays, symmetric
 from testbed.topology.limits import MAX_NODES, check_size
 from testbed.topology.model import Topology
@@ -132,8 +133,7 @@ def _adjacency(matrix: Matrix, options: FileOptions) -> Draft:
     binary = not options.unit and all(
         re.fullmatch(r"[01]([.,]0*(e\+0+)?)?|-?", cell) for cell in cells
     )
-    plain = options.model_copy(update={"round_trip": False}) if binary else options
-    values, notes = one_way_delays(matrix, plain)
+    values, notes = (matrix.numbers(NUMBER), []) if binary else one_way_delays(matrix, options)
     values[values == 0] = np.nan
     one_sided = np.isnan(values) & ~np.isnan(values.T)
     delays, more_notes = symmetric(values, options, matrix.fault)

@@ -7,10 +7,10 @@ import numpy as np
 
 from testbed.errors import InputError
 from testbed.inputs.headings import read_heading
-from testbed.inputs.tables import Row, Table, as_name, is_number, read_table
+from testbed.inputs.tables import Row, Table, as_name, is_number, is_total, read_table
 from testbed.inputs.units import METRES, NUMBER
 from testbed.topology.ground.geometry import Floats
-from testbed.topology.limits import MAX_NODES, check_size
+from testbed.topology.limits import check_size
 
 DEGREE_RANGES = {"longitude": 180, "latitude": 90}
 _HEMISPHERES = {"longitude": "EW", "latitude": "NS"}
@@ -45,9 +45,11 @@ def read_places(path: Path) -> Places:
     table = read_table(path)
     header, axes = _header(table)
     rows = [row for row in table.rows if row.line > header.line]
-    while rows and len(rows[-1].cells) == 1 and not is_number(rows[-1].cells[0]):
+    while rows and (is_total(rows[-1].cells[0]) or len(rows[-1].cells) == 1):
         rows.pop()  # a footnote
-    check_size(str(path), nodes=len(rows[: MAX_NODES + 1]))
+    if not rows:
+        raise InputError(f"{path}: no rows below the header")
+    check_size(str(path), nodes=len(rows))
     points = np.array([[_coordinate(table, header, row, axis) for axis in axes] for row in rows])
     others = [column for column in range(len(header.cells)) if column not in axes]
     others.sort(key=lambda column: read_heading(header.cells[column]).meaning != "name")

@@ -75,14 +75,14 @@ def one_way_delays(matrix: Matrix, options: DelayOptions) -> tuple[Floats, list[
     options = options.titled(matrix.table.path, matrix.title)
     unit = unit if unit and MILLISECONDS.factor(unit) else options.unit
     values = matrix.numbers(MILLISECONDS, unit)
+    if matrix.names is None:
+        _check_diagonal(values, matrix.fault)
     return (values / 2, [HALVED]) if options.round_trip else (values, [])
 
 
 def read_delays(path: Path, options: DelayOptions, detours: bool) -> Ground:
     matrix = read_matrix(read_table(path), ("delay", "rtt", "weight"))
     values, notes = one_way_delays(matrix, options)
-    if matrix.names is None:
-        _check_diagonal(values, matrix.fault)
     delays, more_notes = completed(values, options, detours, matrix.fault)
     return Ground(delays, matrix.names, notes=(*matrix.notes, *notes, *more_notes))
 

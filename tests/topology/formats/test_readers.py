@@ -73,6 +73,11 @@ def test_no_delay_is_invented(read, delays, name, text):
     assert delays(read(name, text)) == [("0", "1", None), ("1", "2", None)]
 
 
+def test_a_name_may_look_like_a_comment(read):
+    topology = read("t.csv", "from,to\n#1,#2\n#x,y\n#2,c\nc,#1")
+    assert [node.name for node in topology.nodes] == ["#1", "#2", "c"]
+
+
 def test_a_weight_is_a_delay_only_on_request(read):
     text = "source,target,weight\na,b,7"
     assert "weight" in read("t.csv", text).notes[0]
@@ -118,6 +123,8 @@ def test_a_node_without_coordinates_stands_between_its_neighbours(read):
         ("t.csv", "source,target,delay\na,b,1,5\nb,c,2", ":2, column 4: '5': .*no heading"),
         ("t.csv", "source,target,delay\na,,1\na,b,2", ":2, column 2: empty"),
         ("t.csv", "source,target,delay,latency\na,b,1,2", "choose with `delay_from`"),
+        ("t.csv", "source,delay,bw\na,1,10\nb,2,10", "source and target"),
+        ("t.txt", "0 1 2 3\n1 2 3\n2 3\n3", "diagonal"),
         ("t.csv", "source,target,length\na,b,100", "'length' has no unit"),
         ("t.csv", 'source,target\na,b\n"b,c\nc,d\n', ":3: a quote is never closed"),
         ("t.csv", "source,target\na,b\nc,d\nd,e", r"2 components of 3, 2 nodes \(c, d, e; a, b\)"),
