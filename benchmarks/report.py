@@ -1,0 +1,43 @@
+"""The time and size of a report on 30 topologies and 100,000 flows of simulated results.
+
+Run from the repository's root: python -m benchmarks.report
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.simulated import many, write_results
+
+TARGET_SECONDS, TARGET_MEGABYTES = 10, 15
+PUBLISH = "import sys; from testbed.results.publish import publish; publish(sys.argv[1])"
+
+
+def timed(*arguments: str | Path) -> str:
+    """In a process of its own, so that imports count."""
+
+    def cpu_seconds() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    cpu, wall = cpu_seconds(), time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+    return f"{cpu_seconds() - cpu:.1f} s of CPU, {time.perf_counter() - wall:.1f} s of wall time"
+
+
+def main() -> None:
+    print(f"Targets for the large page: {TARGET_SECONDS} s, {TARGET_MEGABYTES} MB")
+    for trials in many(2, 16, 5), many(30, 27, 5, all_pairs=True):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = write_results(Path(scratch), trials)
+            topologies = len({plan.topology for plan, *_ in trials})
+            print(f"{topologies} topologies, {sum(len(t[3].flows) for t in trials):,} flows")
+            print("  page and CSV files:", timed("-c", PUBLISH, folder))
+            print("  with SVG and PDF:  ", timed("-m", "testbed", "report", folder))
+            print(f"  report.html: {(folder / 'report.html').stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    main()

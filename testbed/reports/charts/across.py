@@ -1,0 +1,96 @@
+"""Charts that span comparisons: by size, and along a sweep of a traffic key."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from testbed.reports.charts.model import Chart, Series
+from testbed.reports.charts.within import PLOTTED, WHISKERS, all_zero, naming, plotted
+from testbed.reports.measures import counted
+from testbed.reports.ranking import Comparison
+from testbed.reports.study import grouped
+
+_UNITS = {
+    "rate": "packets/s",
+    "size": "bytes",
+    "interval": "ms",
+    "duration": "s",
+    "omit": "s",
+    "count": "packets",
+    "streams": "flows per pair",
+    "senders": "hosts",
+    "hotspots": "nodes",
+    "share": "fraction of flows",
+}
+_LOG_SPAN = 30  # an axis whose ends differ by this factor is logarithmic
+
+
+class _Axis(NamedTuple):
+    name: str
+    label: str
+    places: Sequence[float]
+    ticks: Sequence[str] = ()
+
+
+def by_size(comparisons: Sequence[Comparison]) -> list[Chart]:
+    ticks = [str(comparison.nodes) for comparison in comparisons]
+    axis = _Axis("size", "Size (nodes)", range(len(ticks)), ticks)
+    return [replace(_chart(comparisons, axis, m), kind="columns") for m in plotted(comparisons)]
+
+
+def sweeps(comparisons: Sequence[Comparison]) -> Iterator[tuple[str, list[Chart]]]:
+    """A title and charts for each swept key, at each setting of the other keys."""
+    swept = [(key, comparison) for comparison in comparisons for key in comparison.first.swept]
+
+    def sweep(point: tuple[str, Comparison]) -> tuple[str, str, str]:
+        key, trial = point[0], point[1].first
+        held = "".join(f" {k}={_shown(v)}" for k, v in trial.swept.items() if k != key)
+        return key, trial.probe, f"{trial.series}{held}, {counted(point[1].nodes, 'node')}"
+
+    for (key, _, title), pairs in grouped(swept, sweep).items():
+        if len(points := [comparison for _, comparison in pairs]) > 1:
+            axis = _axis(key, points)
+            charts = [_chart(points, axis, measure) for measure in plotted(points)]
+            yield f"{title}, by {key}", charts
+
+
+def _axis(key: str, points: Sequence[Comparison]) -> _Axis:
+    values = [point.first.swept[key] for point in points]
+    if not all(isinstance(value, int | float) for value in values):
+        return _Axis(key, key.capitalize(), range(len(values)), list(map(_shown, values)))
+    asked = [{f"{e.mean('asked_mbps'):.9g}" for e in point.entries} - {"nan"} for point in points]
+    if key == "rate" and all(len(loads) == 1 for loads in asked):
+        return _Axis("load", "Asked load per flow (Mbit/s)", [float(one.pop()) for one in asked])
+    unit = _UNITS.get(key.rpartition(".")[2])
+    name = key.replace(".", " ")
+    return _Axis(name, name.capitalize() + (f" ({unit})" if unit else ""), values)
+
+
+def _chart(points: Sequence[Comparison], axis: _Axis, measure: str) -> Chart:
+    """Points that are not wholly sound stand apart from their topology's line."""
+    ordered = sorted(zip(axis.places, points, strict=True), key=lambda pair: pair[0])
+    placed = [(x, entry) for x, point in ordered for entry in point.listed if entry.used]
+    series = []
+    for (label, name), run in grouped(placed, lambda p: (p[1].label, p[1].marked_label)).items():
+        x, y = [place for place, _ in run], [entry.mean(measure) for _, entry in run]
+        margin, marked = [entry.margin(measure) for _, entry in run], name != label
+        series.append(Series(name, x, y, label, margin, marked, "none" if marked else "straight"))
+    blank = all_zero(series, measure)
+    if measure == "throughput_mbps" and axis.name != "size":
+        asked = {x: entry.mean("asked_mbps") for x, entry in placed}
+        if not any(map(math.isnan, asked.values())):
+            series.insert(0, Series("Asked", list(asked), list(asked.values()), markers=False))
+    note = WHISKERS
+    if measure == "mean_ms" and any(entry.mean("loss_pct") > 0 for _, entry in placed):
+        note += " Delay is of the packets that arrived: read it beside the loss."
+    title, label = naming(
+        next((p for p in points if p.first.flows is not None), points[0]), measure
+    )
+    log_x = not axis.ticks and max(axis.places) >= _LOG_SPAN * min(axis.places) > 0
+    names = PLOTTED[measure], f"{title} against {axis.name}", note, axis.label, label
+    return Chart(*names, series, ticks=axis.ticks, log_x=log_x, instead=blank)
+
+
+def _shown(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

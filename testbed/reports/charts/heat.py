@@ -1,0 +1,100 @@
+"""Delay between each pair of nodes, as a heat map."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from testbed.reports.charts.model import HeatMap, Panel
+from testbed.reports.entry import Entry
+from testbed.reports.ranking import Comparison
+
+_MOST_SIDE = 64  # rows or columns; beyond it, neighbours are averaged
+
+
+def charts(comparison: Comparison) -> Iterator[HeatMap]:
+    """One panel for each topology; or a single one, if all flows share an end."""
+    tables = {e: e.first.flows for e in comparison.entries if e.first.flows is not None}
+    measure = comparison.measure
+    x_label, y_label = "Destination", "Source"
+    for shared, other in ("dst", "src"), ("src", "dst"):
+        if tables and all(table[shared].nunique() == 1 for table in tables.values()):
+            panel, noun = _by_topology(tables, other, measure)
+            panels, x_label, y_label = (
+                [panel],
+                f"{y_label if other == 'src' else x_label} {noun}",
+                "",
+            )
+            break
+    else:
+        panels = [_by_pair(entry, table, measure) for entry, table in tables.items()]
+    values = [cell[2] for panel in panels for cell in panel.cells if not math.isnan(cell[2])]
+    if values:
+        quantity = comparison.quantity.capitalize()
+        note = (
+            "Each topology's first repetition with a result, on one scale. A blank pair had no "
+            f"flow; a crossed one delivered nothing. Past {_MOST_SIDE} nodes, cells are merged."
+        )
+        labels = x_label, y_label, f"{quantity} ({comparison.unit})"
+        limits = min(values), max(values)
+        yield HeatMap("pairs", f"{quantity} by pair", note, *labels, limits, panels)
+
+
+def _by_pair(entry: Entry, flows: pd.DataFrame, measure: str) -> Panel:
+    ends = [flows[end].tolist() for end in ("src", "dst")]
+    used = dict.fromkeys([*ends[0], *ends[1]])
+    names = [name for name in dict.fromkeys([*_sites(entry), *used]) if name in used]
+    return _panel(entry.marked_label, names, names, ends[0], ends[1], flows[measure].tolist())
+
+
+def _by_topology(tables: dict[Entry, pd.DataFrame], end: str, measure: str) -> tuple[Panel, str]:
+    """Columns are sites where all stand on sites, since equal names need not mean equal places."""
+    sites = {entry: _sites(entry) for entry in tables}
+    sited = all(own and None not in own.values() for own in sites.values())
+    rows, columns, values = [], [], []
+    for entry, flows in tables.items():
+        rows += [entry.marked_label] * len(flows)
+        columns += [str(sites[entry][name]) if sited else name for name in flows[end].tolist()]
+        values += flows[measure].tolist()
+    order = sorted(set(columns), key=int) if sited else list(dict.fromkeys(columns))
+    panel = _panel(
+        "", list(dict.fromkeys(rows)), order, rows, columns, values, most_rows=len(tables)
+    )
+    return panel, "site" if sited else "node"
+
+
+def _sites(entry: Entry) -> dict[str, int | None]:
+    if not (entry.first.network and entry.first.network.graph):
+        return {}
+    graph = entry.first.network.graph()
+    return dict(zip(graph.names, graph.sites, strict=True))
+
+
+def _panel(
+    name: str,
+    row_names: list[str],
+    column_names: list[str],
+    rows: Sequence[str],
+    columns: Sequence[str],
+    values: Sequence[float],
+    most_rows: int = _MOST_SIDE,
+) -> Panel:
+    row_of, row_labels = _blocks(row_names, most_rows)
+    column_of, column_labels = _blocks(column_names, _MOST_SIDE)
+    width = len(column_labels)
+    keys = [
+        row_of[row] * width + column_of[column] for row, column in zip(rows, columns, strict=True)
+    ]
+    cells, cell_of = np.unique(np.array(keys, int), return_inverse=True)
+    known = np.bincount(cell_of, np.isfinite(values))
+    means = np.bincount(cell_of, np.nan_to_num(values)) / np.where(known, known, np.nan)
+    places = (part.tolist() for part in (*np.divmod(cells, width), means))
+    return Panel(name, row_labels, column_labels, list(zip(*places, strict=True)))
+
+
+def _blocks(names: list[str], most: int) -> tuple[dict[str, int], list[str]]:
+    step = max(1, math.ceil(len(names) / most))
+    blocks = [names[start : start + step] for start in range(0, len(names), step)]
+    labels = [f"{block[0]} to {block[-1]}" if block[1:] else block[0] for block in blocks]
+    return {name: index // step for index, name in enumerate(names)}, labels

@@ -1,0 +1,70 @@
+"""Charts as plain data. The page draws them with plotly and `figures` with matplotlib."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from testbed.reports.entry import Entry
+
+Line = Literal["none", "straight", "steps"]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: Sequence[float]
+    y: Sequence[float]
+    topology: str | None = None  # whose colour it takes; None for a guide line
+    margin: Sequence[float] = ()  # of the 95% interval of each y
+    marked: bool = False  # not wholly sound, and drawn so
+    line: Line = "straight"
+    markers: bool = True
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its files
+    title: str
+    note: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    # bars: one for each series, lying down. columns: grouped by `ticks`.
+    kind: Literal["bars", "columns", "lines"] = "lines"
+    ticks: Sequence[str] = ()  # the names of x = 0, 1, ...
+    log_x: bool = False
+    from_zero: bool = True
+    instead: str = ""  # said in place of a chart that would be blank
+
+
+@dataclass(frozen=True)
+class Panel:
+    name: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    cells: Sequence[tuple[int, int, float]]  # row, column, delay; NaN if nothing arrived
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    name: str
+    title: str
+    note: str
+    x_label: str
+    y_label: str
+    z_label: str
+    limits: tuple[float, float]
+    panels: Sequence[Panel]
+    kind: Literal["heat"] = "heat"
+
+
+def series_of(
+    entry: Entry,
+    x: Sequence[float],
+    y: Sequence[float],
+    margin: Sequence[float] = (),
+    line: Line = "none",
+) -> Series:
+    """Separate points, or a line without them."""
+    name, marked = entry.marked_label, bool(entry.mark)
+    return Series(name, x, y, entry.label, margin, marked, line, markers=line == "none")

@@ -1,0 +1,108 @@
+"""The topologies themselves: each one drawn beside its metrics, and how the designers got there."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.reports.charts.model import Chart, Series
+from testbed.reports.measures import counted, number
+from testbed.reports.palette import on_scale
+from testbed.reports.ranking import Comparison
+from testbed.reports.study import Graph, Network, Trial, grouped
+
+_SHADES = 12
+_MOST_CURVE_POINTS = 200
+_METRICS = {
+    "hosts": "Hosts",
+    "max_degree": "Ports",
+    "diameter": "Diameter (hops)",
+    "mean_hops": "Mean hops",
+    "mean_delay_ms": "Predicted delay, all pairs (ms)",
+    "vertex_connectivity": "Vertex connectivity",
+    "edge_connectivity": "Edge connectivity",
+    "bisection_links": "Bisection estimate (links)",
+    "throughput_bound": "Throughput bound",
+    "cable_m": "Cable (m)",
+    "cable_cost": "Cable cost",
+}
+
+
+class Drawing(NamedTuple):
+    trial: Trial
+    network: Network
+    graph: Graph
+    links: dict[str, NDArray[np.float64]]  # by colour; for each link, its two ends' positions
+
+    @property
+    def dots(self) -> dict[str, NDArray[np.float64]]:
+        """The positions of the nodes with hosts, of those without, and of the root."""
+        hosted = np.array(self.graph.hosts) > 0
+        root = np.array([name == self.network.root for name in self.graph.names])
+        kinds = {"bare": ~hosted, "hosted": hosted, "root": root}
+        return {kind: self.graph.positions[among] for kind, among in kinds.items() if among.any()}
+
+    @property
+    def dot_size(self) -> float:
+        """As a share of the drawing's width."""
+        return float(np.clip(0.16 / len(self.graph.names) ** 0.5, 0.005, 0.036))
+
+    @property
+    def metrics(self) -> dict[str, str]:
+        known = {"Switches": self.network.switches, "Links": self.network.links}
+        known |= {label: self.network.metrics.get(key) for key, label in _METRICS.items()}
+        return {
+            label: number(value, 0 if isinstance(value, int) else None)
+            for label, value in known.items()
+            if value is not None
+        }
+
+
+class Gallery(NamedTuple):
+    title: str
+    drawings: list[Drawing]
+    limits: tuple[float, float]  # of the links' delays, one scale for all
+    learning: list[Chart]
+
+
+def galleries(comparisons: Sequence[Comparison]) -> Iterator[Gallery]:
+    """One for each size."""
+    for nodes, same_size in grouped(comparisons, lambda comparison: comparison.nodes).items():
+        trials = [t for comparison in same_size for e in comparison.listed for t in e.trials]
+        trials.sort(key=lambda trial: trial.repetition)
+        drawn: dict[str, tuple[Trial, Network, Graph]] = {}
+        for trial in trials:
+            if trial.label not in drawn and trial.network and trial.network.graph:
+                drawn[trial.label] = trial, trial.network, trial.network.graph()
+        delays = np.concatenate([[], *(graph.delays_ms for *_, graph in drawn.values())])
+        limits = (float(delays.min()), float(delays.max())) if len(delays) else (0.0, 0.0)
+        drawings = [Drawing(*parts, _links(parts[2], *limits)) for parts in drawn.values()]
+        yield Gallery(counted(nodes, "node"), drawings, limits, list(_learning(trials)))
+
+
+def _links(graph: Graph, low: float, high: float) -> dict[str, NDArray[np.float64]]:
+    shades = np.rint(_SHADES * (graph.delays_ms - low) / (high - low or 1))
+    return {
+        on_scale(shade / _SHADES): graph.positions[graph.ends[shades == shade]]
+        for shade in np.unique(shades)[::-1]
+    }
+
+
+def _learning(trials: Sequence[Trial]) -> Iterator[Chart]:
+    designs = {(t.label, t.repetition): t.network for t in trials if t.network and t.network.curve}
+    if not designs:
+        return
+    note = (
+        "The best design so far, a line for each repetition. Its score is the demand-weighted mean "
+        "one-way delay that the designer predicts; it is not a measurement."
+    )
+    for column, (name, x_label) in enumerate([("time", "Design time (s)"), ("steps", "Steps")]):
+        series = []
+        for (label, _), network in designs.items():
+            curve = np.array(network.curve)
+            kept = np.unique(np.linspace(0, len(curve) - 1, _MOST_CURVE_POINTS).astype(int))
+            x, y = curve[kept, column].tolist(), curve[kept, 2].tolist()
+            series.append(Series(label, x, y, label, line="steps", markers=len(x) < 3))
+        title, y_label = f"Learning curves by {name}", "Predicted one-way delay (ms)"
+        yield Chart(f"learning-{name}", title, note, x_label, y_label, series, from_zero=False)

@@ -1,0 +1,156 @@
+"""The charts of one comparison."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from testbed.reports.charts.model import Chart, Line, Series, series_of
+from testbed.reports.entry import Entry
+from testbed.reports.measures import MEASURES, number
+from testbed.reports.ranking import Comparison
+
+WHISKERS = "Whiskers are 95% intervals over repetitions; there are none where nothing varied."
+PLOTTED = {
+    "mean_ms": "delay",
+    "loss_pct": "loss",
+    "jitter_ms": "jitter",
+    "throughput_mbps": "throughput",
+    "outage_ms": "recovery",
+}
+_MOST_POINTS = 4000  # in the scatter of flows
+
+
+def charts(comparison: Comparison) -> Iterator[Chart]:
+    entries = [entry for entry in comparison.entries if entry.used]
+    if not entries:
+        return
+    for measure in plotted([comparison]):
+        yield _bars(comparison, entries, measure)
+    yield _pareto(comparison, entries)
+    if timed := [entry for entry in entries if entry.first.digest.get("sent")]:
+        yield _distribution(comparison, timed)
+        yield from _over_time(comparison, timed)
+    if not comparison.first.bulk:
+        yield _against_prediction(comparison, entries)
+
+
+def plotted(comparisons: Sequence[Comparison]) -> list[str]:
+    """The measures that have a value, the ranked one first."""
+    entries = [entry for comparison in comparisons for entry in comparison.entries]
+    measures = dict.fromkeys([comparisons[0].measure, *PLOTTED])
+    return [m for m in measures if any(not math.isnan(entry.mean(m)) for entry in entries)]
+
+
+def naming(comparison: Comparison, measure: str) -> tuple[str, str]:
+    """A measure's title, and the label of its axis."""
+    title = f"Mean {comparison.delay}" if measure == "mean_ms" else MEASURES[measure].name
+    return title, f"{title} ({MEASURES[measure].unit})"
+
+
+def all_zero(series: Sequence[Series], measure: str) -> str:
+    if any(y > 0 for one in series for y in one.y):
+        return ""
+    return "No packet was lost." if measure == "loss_pct" else "Zero for every topology."
+
+
+def _bars(comparison: Comparison, entries: list[Entry], measure: str) -> Chart:
+    series = [series_of(e, [0], [e.mean(measure)], [e.margin(measure)]) for e in entries]
+    title, label = naming(comparison, measure)
+    note = WHISKERS
+    if measure == "outage_ms":
+        note = f"The longest that any flow went without delivery. {note}"
+    blank = all_zero(series, measure)
+    return Chart(PLOTTED[measure], title, note, "", label, series, "bars", instead=blank)
+
+
+def _pareto(comparison: Comparison, entries: list[Entry]) -> Chart:
+    measure, sign = comparison.measure, -1 if comparison.first.bulk else 1
+    fair = (entry for entry in comparison.ranks if entry not in comparison.lossy)
+    links: list[float] = []
+    values: list[float] = []
+    for cost, value in sorted((e.mean("links"), sign * e.mean(measure)) for e in fair):
+        if not values or value < sign * values[-1]:
+            links.append(cost)
+            values.append(sign * value)
+    series = [Series("Pareto front", links, values, line="steps")]
+    series += [
+        series_of(e, [e.mean("links")], [e.mean(measure)], [e.margin(measure)]) for e in entries
+    ]
+    title, label = naming(comparison, measure)
+    note = (
+        "The Pareto front rings each topology that no other betters with as few links. It follows "
+        "the means, and leaves out topologies that are unranked or lost more packets."
+    )
+    return Chart("pareto", f"{title} against links", note, "Links", label, series, from_zero=False)
+
+
+def _distribution(comparison: Comparison, entries: list[Entry]) -> Chart:
+    series = []
+    for entry in entries:
+        digests = [trial.digest for trial in entry.used if trial.digest.get("sent")]
+        arrived = np.array([1 - sum(digest["lost"]) / sum(digest["sent"]) for digest in digests])
+        counts = np.array([len(digest["quantiles_ms"]) for digest in digests])
+        if counts.any():
+            delays = np.concatenate([digest["quantiles_ms"] for digest in digests])
+            weights = np.repeat(arrived / np.maximum(counts, 1), counts)
+            shares = np.linspace(0, 1, counts.max())
+            x = np.quantile(delays, shares, weights=weights, method="inverted_cdf")
+            y = 100 * shares * arrived.mean()
+            series.append(series_of(entry, x.tolist(), y.tolist(), line="straight"))
+    note = "Every packet of every repetition. A curve that stops short of 100% lost the rest."
+    x_label, y_label = f"{comparison.delay.capitalize()} (ms)", "Packets delivered within it (%)"
+    blank = "" if series else "No packet arrived."
+    return Chart(
+        "distribution", "Delay distribution", note, x_label, y_label, series, instead=blank
+    )
+
+
+def _over_time(comparison: Comparison, entries: list[Entry]) -> Iterator[Chart]:
+    delays, losses = [], []
+    for entry in entries:
+        digest = entry.first.digest
+        sent, lost, total = (np.array(digest[key]) for key in ("sent", "lost", "total_delay_ms"))
+        mean = total / np.where(sent > lost, sent - lost, np.nan)
+        line: Line = "straight" if len(sent) > 1 else "none"
+        delays.append(series_of(entry, digest["time_s"], mean.tolist(), line=line))
+        losses.append(series_of(entry, digest["time_s"], (100 * lost / sent).tolist(), line=line))
+    note, time = "Over all flows of each topology's first repetition with a result.", "Sent at (s)"
+    yield Chart(
+        "delay-over-time", "Delay over time", note, time, naming(comparison, "mean_ms")[1], delays
+    )
+    if not all_zero(losses, "loss_pct"):
+        yield Chart("loss-over-time", "Loss over time", note, time, "Loss (%)", losses)
+
+
+def _against_prediction(comparison: Comparison, entries: list[Entry]) -> Chart:
+    """Unfaithful repetitions are drawn too, apart from the sound ones: this is where they show."""
+    series, total, worst = [], 0, 0.0
+    for entry in entries:
+        for sound in True, False:
+            tables = [t.flows for t in entry.trials if t.flows is not None and t.sound == sound]
+            columns = [
+                [table[c].to_numpy(float) for c in ("predicted_ms", "mean_ms")] for table in tables
+            ]
+            points = np.hstack([np.empty((2, 0)), *columns])
+            points = points[:, np.isfinite(points).all(axis=0)]
+            if not points.size:
+                continue
+            errors = np.abs(points[1] - points[0])
+            total, worst = total + len(errors), max(worst, errors.max())
+            count = min(len(errors), max(2, _MOST_POINTS // len(entries)))
+            kept = np.argsort(errors)[np.linspace(len(errors) - 1, 0, count).astype(int)]
+            name = entry.label if sound else f"{entry.label} (unfaithful)"
+            x, y = points[:, kept].tolist()
+            series.append(Series(name, x, y, entry.label, marked=not sound, line="none"))
+    top = max((max(one.x) for one in series), default=0)
+    note = f"A point for each flow. The furthest from its prediction is {number(worst)} ms off."
+    if (shown := sum(len(one.x) for one in series)) < total:
+        note += f" Of {total:,} flows, {shown:,} are drawn, each topology's worst among them."
+    guide = Series("Measured = predicted", [0, top], [0, top], markers=False)
+    labels = (f"{how} {comparison.delay} (ms)" for how in ("Predicted", "Measured"))
+    blank = "" if series else "No flow has both a measured and a predicted delay."
+    title = "Measured against predicted delay"
+    return Chart(
+        "prediction", title, note, next(labels), next(labels), [guide, *series], instead=blank
+    )

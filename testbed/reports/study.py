@@ -1,0 +1,119 @@
+"""What a report is made from: the trials of one results folder, or of several."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from testbed.reports.measures import MEASURES, measure_trial
+
+OUTCOMES = ("ok", "congested", "pending", "unfaithful", "failed")  # from best to worst
+
+BOX = 1.0, 0.66  # the width and height that a graph is drawn in
+
+_T = TypeVar("_T")
+_K = TypeVar("_K", bound=Hashable)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One results folder."""
+
+    name: str  # unique within a study
+    seed: int
+    clock: str
+    version: str
+    campaign: Mapping[str, Any]
+    machines: Sequence[str] = ()
+    tools: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    names: Sequence[str]
+    sites: Sequence[int | None]
+    hosts: Sequence[int]
+    positions: NDArray[np.float64]  # n x 2, within BOX, y downwards
+    ends: NDArray[np.int64]  # a row for each link
+    delays_ms: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    switches: int
+    links: int
+    root: str = ""
+    source: str = ""
+    placement: str | None = None
+    notes: Sequence[str] = ()
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+    curve: Sequence[tuple[float, int, float, int]] = ()  # seconds, steps, delay_ms, links
+    bound_ms: float | None = None
+    graph: Callable[[], Graph] | None = None  # read only for the few that are drawn
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    run: Run
+    topology: str
+    label: str  # the topology's name, and its run's where runs are compared
+    nodes: int
+    size: int | None  # None if it sizes itself
+    traffic: str
+    probe: str
+    repetition: int
+    outcome: str
+    reason: str = ""
+    attempts: Sequence[tuple[str, str]] = ()  # the outcome and reason of each, oldest first
+    round_trip: bool = False
+    bulk: bool = False
+    traffic_keys: Mapping[str, Any] = field(default_factory=dict)
+    series: str = ""
+    swept: Mapping[str, Any] = field(default_factory=dict)
+    seeds: Mapping[str, int] = field(default_factory=dict)
+    varied: Sequence[str] = ()
+    ground: str = "own"
+    network: Network | None = None
+    flows: pd.DataFrame | None = None  # None unless it was measured
+    digest: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    @property
+    def sound(self) -> bool:
+        return self.outcome in ("ok", "congested")
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """A number for each of the measures; NaN where there is none."""
+        found = {} if self.flows is None else measure_trial(self.flows, self.digest)
+        if self.network:
+            found |= {"links": self.network.links, "switches": self.network.switches}
+            found["ports"] = self.network.metrics.get("max_degree", math.nan)
+        return {name: float(found.get(name, math.nan)) for name in MEASURES}
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    runs: Sequence[Run]
+    trials: Sequence[Trial]
+
+    @property
+    def title(self) -> str:
+        return " vs ".join(run.name for run in self.runs)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Every topology in the campaigns' order, which fixes its colour."""
+        return list(dict.fromkeys(trial.label for trial in self.trials))
+
+
+def grouped(items: Iterable[_T], key: Callable[[_T], _K]) -> dict[_K, list[_T]]:
+    """In order of first appearance."""
+    groups: dict[_K, list[_T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups

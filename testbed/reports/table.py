@@ -1,0 +1,97 @@
+"""A ranking as rows of text, the same for the page, LaTeX and Markdown."""
+
+import math
+from typing import NamedTuple
+
+from testbed.reports.entry import Entry
+from testbed.reports.measures import MEASURES, NOTHING, count, decimals, number, p_value
+from testbed.reports.ranking import LOSS_ALLOWANCE, Comparison
+
+VERSUS = ("Difference (%)", "Effect g", "p (Holm)", "Verdict")
+
+
+class Cell(NamedTuple):
+    text: str
+    order: float | None = None  # what it sorts by; None sorts last
+
+
+class Table:
+    """Each row: rank, topology, the ranked measure, `versus` a baseline, then `extras`."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.heading = f"{comparison.quantity.capitalize()} ({comparison.unit})"
+        self.extras = [measure for measure in self._candidates() if self._known(measure)]
+        shown = comparison.measure, *self.extras
+        self._places = {m: decimals(min(filter(None, self._known(m)), default=0)) for m in shown}
+
+    @property
+    def extra_headings(self) -> list[str]:
+        short = {"p99_ms": "p99", "outage_ms": "Recovery"}
+        short |= {"asked_mbps": "Asked", "throughput_mbps": "Achieved", "total_mbps": "Total"}
+        named = ((short.get(m, MEASURES[m].name), MEASURES[m].unit) for m in self.extras)
+        return [f"{name} ({unit})" if unit else name for name, unit in named]
+
+    def rank(self, entry: Entry) -> Cell:
+        rank = self.comparison.ranks.get(entry)
+        if rank is None:
+            return Cell(NOTHING)
+        position = self.comparison.entries.index(entry)
+        return Cell(f"{rank}{'=' * self.comparison.tied(entry)}", position)
+
+    def cell(self, entry: Entry, measure: str) -> Cell:
+        value = entry.mean(measure)
+        if not MEASURES[measure].unit:
+            return _cell(count(value), value)
+        return _cell(number(value, self._places[measure]), value)
+
+    def interval(self, entry: Entry) -> str:
+        margin = entry.margin(self.comparison.measure)
+        places = max(self._places[self.comparison.measure], decimals(margin, 1))
+        return "" if math.isnan(margin) else f"± {number(margin, places)}"
+
+    def versus(self, entry: Entry, baseline: Entry | None) -> list[Cell]:
+        comparison, blank = self.comparison, Cell(NOTHING)
+        if entry is baseline:
+            return [Cell(NOTHING, 0), Cell(NOTHING, 0), blank, Cell("baseline")]
+        if baseline is None or math.isnan(comparison.difference(entry, baseline).mean):
+            return [blank] * len(VERSUS)
+        gap, margin, effect, p = comparison.difference(entry, baseline)
+        scale = 100 / (baseline.mean(comparison.measure) or math.nan)
+        text = number(gap * scale, 1, signed=True)
+        if comparison.negligible(entry, baseline):
+            return [_cell(text, gap), blank, blank, Cell(self._word(entry, baseline))]
+        text += "" if math.isnan(margin * scale) else f" ± {number(margin * scale, 1)}"
+        tested = _cell(number(effect, 1, signed=True), effect), _cell(p_value(p), p)
+        return [_cell(text, gap), *tested, Cell(self._word(entry, baseline))]
+
+    def against_each(self, baselines: list[Entry]) -> list[list[list[Cell]]]:
+        entries = self.comparison.entries
+        return [[self.versus(entry, baseline) for entry in entries] for baseline in baselines]
+
+    def _word(self, entry: Entry, baseline: Entry) -> str:
+        comparison = self.comparison
+        if entry not in comparison.ranks or baseline not in comparison.ranks:
+            return "not ranked"
+        lossy = [one in comparison.lossy for one in (entry, baseline)]
+        extra_loss = entry.mean("loss_pct") - baseline.mean("loss_pct")
+        if lossy[0] != lossy[1] or (lossy[0] and abs(extra_loss) > LOSS_ALLOWANCE):
+            return "more loss" if extra_loss >= 0 else "less loss"
+        if not (comparison.beats(entry, baseline) or comparison.beats(baseline, entry)):
+            return "tie"
+        word = "better" if comparison.beats(entry, baseline) else "worse"
+        return word + ", untested" * math.isnan(comparison.difference(entry, baseline).p)
+
+    def _candidates(self) -> list[str]:
+        if self.comparison.first.bulk:
+            return ["links", "ports", "total_mbps", "outage_ms"]
+        rates = ["asked_mbps", "throughput_mbps"] * (self.comparison.first.probe != "ping")
+        return ["links", "ports", "p99_ms", "loss_pct", "outage_ms", *rates]
+
+    def _known(self, measure: str) -> list[float]:
+        means = (entry.mean(measure) for entry in self.comparison.entries)
+        return [mean for mean in means if not math.isnan(mean)]
+
+
+def _cell(text: str, order: float) -> Cell:
+    return Cell(text, order if math.isfinite(order) else None)

@@ -1,0 +1,86 @@
+"""The rankings as LaTeX and Markdown."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from testbed.reports.fairness import flags
+from testbed.reports.measures import MINUS, NOTHING
+from testbed.reports.ranking import Comparison
+from testbed.reports.table import VERSUS, Table
+from testbed.reports.verdict import judge, what_varied
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # `\\` would take them as its own
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
+    | {"±": r"$\pm$", MINUS: "$-$", NOTHING: "--", "…": r"\dots{}"}
+)
+
+
+class _Text(NamedTuple):
+    title: str
+    verdict: str
+    rows: list[list[str]]  # the first is the header
+    notes: list[str]
+
+
+def latex(comparisons: Sequence[Comparison], baseline: str | None) -> str:
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for comparison in comparisons:
+        text = _text(comparison, baseline)
+        head, *body = (" & ".join(map(_tex, row)) + r" \\" for row in text.rows)
+        columns = "".join("r" if right else "l" for right in _alignment(text))
+        lines += [
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{_tex(text.title)}. {_tex(text.verdict)}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *[r"\toprule", head, r"\midrule", *body, r"\bottomrule"],
+            r"\end{tabular}}",
+            r"\par\smallskip",
+            rf"\parbox{{\linewidth}}{{\footnotesize {_tex(' '.join(text.notes))}}}",
+            r"\end{table*}",
+            "",
+        ]
+    return "\n".join(lines)
+
+
+def markdown(comparisons: Sequence[Comparison], baseline: str | None) -> str:
+    lines = []
+    for comparison in comparisons:
+        text = _text(comparison, baseline)
+        rows = [list(map(_md, row)) for row in text.rows]
+        rows.insert(1, ["--:" if right else ":--" for right in _alignment(text)])
+        lines += [f"## {_md(text.title)}", "", f"Result: {_md(text.verdict)}", ""]
+        lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
+        lines += [*(f"- {_md(note)}" for note in text.notes), ""]
+    return "\n".join(lines)
+
+
+def _text(comparison: Comparison, baseline: str | None) -> _Text:
+    table, base = Table(comparison), comparison.baseline(baseline)
+    rows = [["Rank", "Topology", table.heading, *VERSUS, *table.extra_headings]]
+    for entry in comparison.entries:
+        value = f"{table.cell(entry, comparison.measure).text} {table.interval(entry)}".strip()
+        cells = [*table.versus(entry, base), *(table.cell(entry, m) for m in table.extras)]
+        rows.append([table.rank(entry).text, entry.marked_label, value, *(c.text for c in cells)])
+    notes = [f"{what_varied(comparison)} ± is a 95% interval; = marks a tie.".strip()]
+    notes += [f"{flag.title}: {flag.text}" for flag in flags(comparison)]
+    return _Text(comparison.title, str(judge(comparison)), rows, notes)
+
+
+def _alignment(text: _Text) -> list[bool]:
+    """Whether each column is set flush right."""
+    return [heading not in ("Topology", "Verdict") for heading in text.rows[0]]
+
+
+def _tex(text: str) -> str:
+    return " ".join(text.split()).replace("--", "-\0-").translate(_LATEX).replace("\0", "{}")
+
+
+def _md(text: str) -> str:
+    escaped = re.sub(r"[\\`*_\[\]|$~#]", r"\\\g<0>", " ".join(text.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,114 @@
+"""A comparison in words: who won, by how much, how sure that is, and at what cost."""
+
+import math
+from typing import NamedTuple
+
+from testbed.reports.entry import Entry
+from testbed.reports.measures import NOTHING, count, counted, listed, number, p_value
+from testbed.reports.ranking import Comparison
+
+
+class Fact(NamedTuple):
+    label: str
+    value: str
+    detail: str
+
+
+class Verdict(NamedTuple):
+    headline: str
+    facts: tuple[Fact, ...] = ()
+
+    def __str__(self) -> str:
+        facts = (f"{fact.label}: {fact.value} ({fact.detail})" for fact in self.facts)
+        return ". ".join([self.headline, *facts]) + "."
+
+
+def judge(comparison: Comparison) -> Verdict:
+    if not comparison.ranks:
+        silent = any(entry.sound and entry.mean("loss_pct") >= 100 for entry in comparison.entries)
+        cause = "delivered anything" if silent else "has a complete, sound result"
+        return Verdict(f"No ranking: no topology {cause}")
+    best, *rest = comparison.ranks
+    if not rest:
+        alone = len(comparison.entries) == 1
+        headline = "is the only topology" if alone else "is the only topology that can be ranked"
+        cost = Fact("Cost", counted(best.mean("links"), "link"), _switches(best))
+        return Verdict(f"{best.label} {headline}", (_result(comparison, best), cost))
+    second = rest[0]
+    facts = (
+        _result(comparison, best),
+        _lead(comparison, best, second),
+        _certainty(comparison, best, second),
+        _cost(best, second),
+    )
+    return Verdict(_headline(comparison, best, second), facts)
+
+
+def what_varied(comparison: Comparison) -> str:
+    entries = [entry for entry in comparison.listed if entry.used]
+    if not entries:
+        return ""
+    counts = sorted({len(entry.used) for entry in entries})
+    span = f"{counts[0]} to " * (len(counts) > 1) + counted(counts[-1], "repetition")
+    if counts[-1] == 1:
+        return "One repetition, so there is no interval and no test."
+    purposes = list(dict.fromkeys(purpose for entry in entries for purpose in entry.first.varied))
+    if not purposes:
+        return f"Nothing varied between the {span}, so there is no interval and no test."
+    text = f"{span}, each redrawing: {', '.join(purposes)}."
+    if fixed := [entry.label for entry in entries if math.isnan(entry.margin(comparison.measure))]:
+        text += f" No interval for {listed(fixed)}, whose result did not vary."
+    return text
+
+
+def _headline(comparison: Comparison, best: Entry, second: Entry) -> str:
+    if len(leaders := comparison.leaders) > 1:
+        return f"A tie between {listed([entry.label for entry in leaders])}"
+    if second in comparison.lossy:
+        return f"{best.label} ranks first: the others lost more packets"
+    if math.isnan(comparison.difference(best, second).p):
+        return f"{best.label} is ahead, untested"
+    return f"{best.label} wins"
+
+
+def _result(comparison: Comparison, best: Entry) -> Fact:
+    value, margin = best.mean(comparison.measure), best.margin(comparison.measure)
+    interval = "" if math.isnan(margin) else f", ± {number(margin)} at 95%"
+    text = f"{number(value)} {comparison.unit}"
+    return Fact(comparison.quantity.capitalize(), text, best.label + interval)
+
+
+def _lead(comparison: Comparison, best: Entry, second: Entry) -> Fact:
+    gap, base = comparison.difference(best, second).mean, second.mean(comparison.measure)
+    if comparison.negligible(best, second):
+        return Fact("Margin", "None", f"the same as {second.label}")
+    share = f"{number(abs(100 * gap / base), 1)}%" if base else NOTHING
+    detail = f"than {second.label}, by {number(abs(gap))} {comparison.unit}"
+    return Fact("Margin", f"{share} {'higher' if gap > 0 else 'lower'}", detail)
+
+
+def _certainty(comparison: Comparison, best: Entry, second: Entry) -> Fact:
+    if second in comparison.lossy:
+        loss = f"{number(best.mean('loss_pct'))}% lost"
+        return Fact("Loss", loss, f"{second.label} lost {number(second.mean('loss_pct'))}%")
+    if comparison.negligible(best, second):
+        return Fact("Certainty", "A tie", "the gap is within the emulator's own error")
+    p = comparison.difference(best, second).p
+    if math.isnan(p):
+        cause = "one repetition" if len(best.used) == 1 else "nothing varied"
+        return Fact("Certainty", "No test", cause)
+    detail = f"{counted(len(best.used), 'repetition')}, Holm-corrected"
+    if not comparison.beats(best, second):
+        detail = f"too weak to tell them apart; {detail}"
+    return Fact("Certainty", f"p {'= ' * (p >= 0.001)}{p_value(p)}", detail)
+
+
+def _cost(best: Entry, second: Entry) -> Fact:
+    extra = best.mean("links") - second.mean("links")
+    against = f"{count(abs(extra))} {'more' if extra > 0 else 'fewer'} than"
+    detail = f"{against if extra else 'the same as'} {second.label}"
+    return Fact("Cost", counted(best.mean("links"), "link"), detail)
+
+
+def _switches(entry: Entry) -> str:
+    return counted(entry.mean("switches"), "switch", "switches")

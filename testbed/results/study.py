@@ -1,0 +1,80 @@
+"""Stored runs as the study that `testbed.reports` takes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from testbed.reports.study import BOX, Graph, Network, Run, Study, Trial
+from testbed.results.digest import read_digest
+from testbed.results.folder import StoredRun, StoredTrial
+from testbed.traffic import PROBES
+
+
+def study_of(stored: Sequence[StoredRun]) -> Study:
+    """Its trials are the runs' trials, in the same order."""
+    runs, trials = [], []
+    for name, one in zip(_names(stored), stored, strict=True):
+        told = one.manifest
+        run = Run(
+            name, told.seed, told.clock, told.version, told.campaign, told.machines, told.tools
+        )
+        runs.append(run)
+        suffix = f" [{name}]" if len(stored) > 1 else ""
+        trials += [_trial(run, trial, trial.plan.topology + suffix) for trial in one.trials]
+    return Study(runs, trials)
+
+
+def _names(stored: Sequence[StoredRun]) -> list[str]:
+    """The campaigns' names if they differ, else as much of each path as tells them apart."""
+    names = [run.manifest.name for run in stored]
+    depth = 0
+    while max(Counter(names).values()) > 1:
+        depth += 1
+        names = ["/".join(run.path.resolve().parts[-depth:]) for run in stored]
+    return names
+
+
+def _trial(run: Run, stored: StoredTrial, label: str) -> Trial:
+    probe = PROBES.get(stored.plan.probe)
+    return Trial(
+        **stored.plan.model_dump(exclude={"folder"}),
+        run=run,
+        label=label,
+        outcome=stored.outcome,
+        reason=stored.result.reason if stored.result else "",
+        attempts=[(attempt.outcome, attempt.reason) for attempt in stored.attempts],
+        round_trip=bool(stored.result and stored.result.round_trip),
+        bulk=bool(probe and probe.bulk),
+        network=_network(stored),
+        flows=stored.flows() if stored.measured else None,
+        digest=read_digest(stored) if stored.measured else {},
+    )
+
+
+def _network(stored: StoredTrial) -> Network | None:
+    record = stored.result.network if stored.result else None
+    if record is None:
+        return None
+    return Network(
+        **record.model_dump(exclude={"recipe", "design"}),
+        curve=record.design.curve if record.design else (),
+        bound_ms=record.design.bound_ms if record.design else None,
+        graph=cache(partial(_graph, stored)) if stored.measured else None,
+    )
+
+
+def _graph(stored: StoredTrial) -> Graph:
+    from testbed.topology.drawing import fitted
+
+    topology = stored.topology
+    points = fitted(topology, *BOX)
+    return Graph(
+        names=[node.name for node in topology.nodes],
+        sites=[node.site for node in topology.nodes],
+        hosts=[node.hosts for node in topology.nodes],
+        positions=points + (BOX - points.max(axis=0)) / 2,
+        ends=np.array([(link.a, link.b) for link in topology.links], np.int64).reshape(-1, 2),
+        delays_ms=np.array([link.delay_ms for link in topology.links], float),
+    )
