@@ -3,12 +3,13 @@
 manifest.json               the campaign and its trials
 topologies/<name>.graphml   the first repetition's graphs
 trials/<trial>/             a sound result: attempt.json, graph.graphml, flows.json, links.json,
-                            packets.csv.gz and files/
+                            packets.csv.gz, digest.json and files/
 attempts/<trial>/<n>/       each failed or unfaithful attempt, laid out the same way
-superseded/                 trials that an edit took out of the campaign; never read
+superseded/                 what an edit took out of the campaign; never reported
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ FLOWS = "flows.json"
 LINKS = "links.json"
 PACKETS = "packets.csv.gz"
 FILES = "files"
+SUPERSEDED = "superseded"
 
 _R = TypeVar("_R", bound=Record)
 
@@ -126,8 +128,39 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def read_trial(folder: Path, plan: PlannedTrial) -> StoredTrial:
-    paths = sorted((folder / "attempts" / plan.folder).glob("[0-9]*"), key=lambda p: int(p.name))
-    if (sound := folder / "trials" / plan.folder).is_dir():
+    return _stored(plan, folder / "attempts" / plan.folder, folder / "trials" / plan.folder)
+
+
+def find_trials(folder: Path, plans: Sequence[PlannedTrial]) -> dict[str, StoredTrial]:
+    """By `PlannedTrial.folder`; also those stored under other labels, or as superseded."""
+    unsound, sound = (
+        {
+            digest_of(path.name): path
+            for parent in (folder / SUPERSEDED, folder)
+            for path in (parent / kind).glob("*/")
+        }
+        for kind in ("attempts", "trials")
+    )
+    keys = {plan.folder: digest_of(plan.folder) for plan in plans}
+    return {
+        plan.folder: _stored(plan, unsound.get(keys[plan.folder]), sound.get(keys[plan.folder]))
+        for plan in plans
+    }
+
+
+def digest_of(trial_folder: str) -> str:
+    """The part of a trial's folder name that outlasts a change of its labels."""
+    return trial_folder.rpartition("-")[2]
+
+
+def numbered(folder: Path) -> list[Path]:
+    found = (path for path in folder.glob("*/") if path.name.isdecimal())
+    return sorted(found, key=lambda path: int(path.name))
+
+
+def _stored(plan: PlannedTrial, unsound: Path | None, sound: Path | None) -> StoredTrial:
+    paths = numbered(unsound) if unsound else []
+    if sound and sound.is_dir():
         paths.append(sound)
     found = [(_read(path / ATTEMPT, Attempt), path) for path in paths]
     measured = [pair for pair in found if pair[0].outcome != "failed"]

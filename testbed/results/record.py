@@ -60,6 +60,8 @@ class NetworkRecord(Record):
     notes: tuple[str, ...] = ()
     metrics: dict[str, Any] = {}  # from topology.metrics
     design: DesignRecord | None = None
+    member: str = ""  # of a generator's family, such as "fat-tree (k=4)"
+    shape: str = ""  # equal in networks with the same links, delays and hosts
 
 
 class Attempt(Record):

@@ -27,7 +27,10 @@ if TYPE_CHECKING:
 _LOCK = ".testbed.lock"
 _STAGING = ".testbed.tmp"
 _CLUTTER = {_LOCK, _STAGING, ".DS_Store", "lost+found"}
-_DERIVED = ("flows.csv", "summary.csv", "topologies.csv", "report.html")
+_DERIVED = (
+    *("flows.csv", "summary.csv", "topologies.csv", "topologies"),
+    *("report.html", "ranking.tex", "ranking.md", "figures"),
+)
 
 
 class DiskError(RunError):
@@ -87,15 +90,12 @@ class Writer:
         """Keep the stored trials that the campaign still has, and set the others aside."""
         earlier = check_folder(self.path)
         with storing(self.path):
-            if earlier and earlier.trials != manifest.trials:
-                for name in _DERIVED:
-                    (self.path / name).unlink(missing_ok=True)
-                for graph in self.path.glob("topologies/*.graphml"):
-                    graph.unlink()
+            if earlier and _labels(earlier) != _labels(manifest):
+                self._set_report_aside()
             self.write_manifest(manifest)
-            wanted = {digest_of(plan.folder): plan.folder for plan in manifest.trials}
+            wanted = {layout.digest_of(plan.folder): plan.folder for plan in manifest.trials}
             for kind in ("trials", "attempts"):
-                self._sort(self.path / kind, self.path / "superseded" / kind, wanted)
+                self._sort(self.path / kind, self.path / layout.SUPERSEDED / kind, wanted)
 
     def write_manifest(self, manifest: Manifest) -> None:
         with self._staged(self.path / layout.MANIFEST) as file:
@@ -119,18 +119,24 @@ class Writer:
                 _write_samples(folder, measurement)
 
     def copy_graph(self, name: str, source: Path) -> None:
-        with self._staged(self.path / "topologies" / f"{name}.graphml") as file:
+        with self._staged(self.path / "topologies" / name) as file:
             shutil.copyfile(source, file)
 
     def _place(self, plan: PlannedTrial, attempt: Attempt) -> Path:
         if attempt.outcome in SOUND:
             return self.path / "trials" / plan.folder
-        folder = self.path / "attempts" / plan.folder
-        return folder / str(1 + max((int(old.name) for old in folder.glob("[0-9]*")), default=0))
+        return _next_in(self.path / "attempts" / plan.folder)
+
+    def _set_report_aside(self) -> None:
+        aside = _next_in(self.path / layout.SUPERSEDED / "reports")
+        aside.mkdir(parents=True)
+        shutil.copyfile(self.path / layout.MANIFEST, aside / layout.MANIFEST)
+        for path in filter(Path.exists, map(self.path.joinpath, _DERIVED)):
+            path.rename(aside / path.name)
 
     def _sort(self, current: Path, aside: Path, wanted: dict[str, str]) -> None:
         for folder in [*current.glob("*/"), *aside.glob("*/")]:
-            name = wanted.get(digest_of(folder.name))
+            name = wanted.get(layout.digest_of(folder.name))
             target = current / name if name else aside / folder.name
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -152,12 +158,18 @@ class Writer:
             staged.replace(target)
 
 
-def digest_of(trial_folder: str) -> str:
-    """The part of a trial's folder name that outlasts a change of its labels."""
-    return trial_folder.rpartition("-")[2]
+def _labels(manifest: Manifest) -> list[tuple[str, str, str]]:
+    return [(plan.folder, plan.topology, plan.traffic) for plan in manifest.trials]
+
+
+def _next_in(folder: Path) -> Path:
+    return folder / str(1 + max((int(old.name) for old in layout.numbered(folder)), default=0))
 
 
 def _write_samples(folder: Path, measurement: "Measurement") -> None:
+    from testbed.results.digest import write_digest
+
+    write_digest(folder, measurement.packets)
     _write_table(folder / layout.FLOWS, measurement.flows)
     _write_table(folder / layout.LINKS, measurement.links)
     measurement.packets.to_csv(

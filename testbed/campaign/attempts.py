@@ -1,0 +1,198 @@
+"""One go at a job's unfinished trials: make the network, measure, and store each outcome."""
+
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from testbed.campaign.checks import files_of
+from testbed.campaign.forecast import Backlog
+from testbed.campaign.identity import file_digest
+from testbed.campaign.networks import Network, build
+from testbed.campaign.planning import Plan
+from testbed.campaign.progress import Display
+from testbed.campaign.subjects import Subject
+from testbed.campaign.trials import Job, Trial
+from testbed.campaign.workers import Worker
+from testbed.design.contract import Problem
+from testbed.design.store import StoredDesign
+from testbed.emulation.checks import faults
+from testbed.errors import InputError, MachineError, RunError, TrialError
+from testbed.results.record import Attempt
+from testbed.results.writer import Writer
+
+if TYPE_CHECKING:
+    from testbed.emulation.measurement import Measurement
+
+
+class Stopped(Exception):
+    """The run is ending, so whatever went wrong is no trial's fault."""
+
+
+class Attempts:
+    def __init__(
+        self,
+        plan: Plan,
+        backlog: Backlog,
+        writer: Writer,
+        display: Display,
+    ) -> None:
+        self.stopping = threading.Event()
+        self._plan, self._writer, self._display = plan, writer, display
+        self._pending, self._measured = backlog.pending, backlog.measured
+        self._networks: dict[str, Network | RunError] = {}
+        self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._tries = Counter[Trial]()
+        files = {plan.campaign.controller}.union(*map(files_of, plan.campaign.traffic))
+        self._files = {str(path): file_digest(path) for path in files if path}
+
+    def make(self, job: Job, worker: Worker) -> bool:
+        """Only make the network, ahead of `run`."""
+        with self._display.working(job):
+            self._network(job, worker)
+        return True
+
+    def run(self, job: Job, worker: Worker) -> bool:
+        """Whether the job needs no further go."""
+        with self._display.working(job):
+            network = self._network(job, worker)
+            if isinstance(network, RunError):
+                for trial in list(self._pending[job]):
+                    self._store(job, trial, _failure(network, worker), again=False)
+            elif trials := self._possible(job, network, worker):
+                self._measure(job, trials, network, worker)
+        return not self._pending[job]
+
+    def _network(self, job: Job, worker: Worker) -> Network | RunError:
+        with self._making[job.network]:
+            if job.network not in self._networks:
+                self._networks[job.network] = self._made(job, worker)
+            return self._networks[job.network]
+
+    def _made(self, job: Job, worker: Worker) -> Network | RunError:
+        # A timed designer would not find the same graph again.
+        stored = self._measured.get(job.network)
+        if stored and stored.result and stored.result.network:
+            return Network(stored.topology, stored.result.network)
+        try:
+            return build(job.subject, job.seeds, partial(self._design, job, worker))
+        except MachineError:
+            raise
+        except (InputError, RunError) as error:
+            return RunError("; ".join(map(str, error.args)))
+
+    def _design(self, job: Job, worker: Worker, subject: Subject, problem: Problem) -> StoredDesign:
+        def progress(fraction: float, best_ms: float | None) -> None:
+            self._check_stopping()
+            self._display.designing(job, fraction, best_ms)
+
+        progress(0, None)
+        design = worker.design(subject, replace(problem, progress=progress), self._plan.folder)
+        if changed := _changed(subject.sources):
+            raise RunError(changed)
+        return design
+
+    def _possible(self, job: Job, network: Network, worker: Worker) -> list[Trial]:
+        """The file's checks saw a sketch of the first repetition; this is the network itself."""
+        for trial in list(self._pending[job]):
+            traffic, names = trial.workload.traffic, trial.workload.site_names
+            if found := faults(network.topology, network.root, self._plan.campaign, traffic, names):
+                self._store(job, trial, _failure("; ".join(found), worker), again=False)
+        return list(self._pending[job])
+
+    def _measure(self, job: Job, trials: Sequence[Trial], network: Network, worker: Worker) -> None:
+        def progress(fraction: float, text: str) -> None:
+            self._check_stopping()
+            self._display.measuring(job, fraction, text)
+
+        self._check_stopping()
+        workloads = [trial.workload for trial in trials]
+        results = worker.measure(network, self._plan.campaign, workloads, progress)
+        with closing(results):
+            for trial in trials:
+                began = time.monotonic()
+                try:
+                    measurement = next(results)
+                except (InputError, RunError) as error:
+                    self._broke_down(job, trial, error, worker)
+                    return
+                if changed := _changed(self._files):
+                    raise RunError(changed)
+                network = self._networks[job.network] = _with_metrics(network)
+                attempt = _attempt(measurement, network, worker, time.monotonic() - began)
+                # On virtual time, the same trial would only end the same way.
+                again = attempt.outcome == "unfaithful" and not worker.virtual_time
+                self._store(job, trial, attempt, again, network, measurement)
+
+    def _broke_down(self, job: Job, trial: Trial, error: Exception, worker: Worker) -> None:
+        if not isinstance(error, MachineError):
+            self._store(job, trial, _failure(error, worker), again=isinstance(error, TrialError))
+            return
+        self._check_stopping()
+        self._writer.write_attempt(trial.plan, _failure(error, worker))  # costs it no retry
+        raise error
+
+    def _store(
+        self,
+        job: Job,
+        trial: Trial,
+        attempt: Attempt,
+        again: bool,
+        network: Network | None = None,
+        measurement: "Measurement | None" = None,
+    ) -> None:
+        self._check_stopping()
+        self._writer.write_attempt(trial.plan, attempt, network and network.topology, measurement)
+        self._tries[trial] += 1
+        again = again and self._tries[trial] <= self._plan.campaign.retries
+        if not again:
+            self._pending[job].remove(trial)
+        self._display.attempted(job, trial, attempt, again)
+
+    def _check_stopping(self) -> None:
+        if self.stopping.is_set():
+            raise Stopped
+
+
+def _changed(digests: dict[str, str]) -> str | None:
+    for name, expected in digests.items():
+        if not Path(name).is_file() or file_digest(Path(name)) != expected:
+            return f"{name} changed during the run; run again to measure it as it is now"
+    return None
+
+
+def _with_metrics(network: Network) -> Network:
+    from testbed.topology.metrics import metrics
+
+    if network.record.metrics:
+        return network
+    record = network.record.model_copy(update={"metrics": metrics(network.topology)})
+    return Network(network.topology, record)
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _failure(cause: object, worker: Worker) -> Attempt:
+    return Attempt(outcome="failed", reason=str(cause), machine=worker.name, finished=_now())
+
+
+def _attempt(result: "Measurement", network: Network, worker: Worker, seconds: float) -> Attempt:
+    return Attempt(
+        outcome=result.fidelity,
+        reason=result.reason,
+        machine=worker.name,
+        finished=_now(),
+        wall_seconds=round(seconds, 3),
+        round_trip=result.round_trip,
+        tolerance_ms=result.tolerance_ms,
+        facts=dict(result.facts),
+        network=network.record,
+    )

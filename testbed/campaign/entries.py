@@ -1,0 +1,135 @@
+"""The entries of a campaign's `topologies`: generated, designed, read from a file or typed in."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag
+
+from testbed.design.problem_file import Limits, Seed
+from testbed.inputs.spec import FilePath, Spec
+from testbed.inputs.units import Mbps, Milliseconds, Percent
+from testbed.topology.demand import DemandSpec
+from testbed.topology.formats import FileOptions, InlineTopology
+from testbed.topology.generators.family import Whole
+from testbed.topology.ground import GroundSpec
+from testbed.topology.placement import Placement
+
+MOST_NODES = 4096
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _folded(value: Any) -> Any:
+    return value.casefold().replace("optimised", "optimized") if isinstance(value, str) else value
+
+
+_Size = Annotated[Whole, Field(ge=2, le=MOST_NODES)]
+Sizes = Annotated[
+    tuple[_Size, ...],
+    Field(min_length=1),
+    BeforeValidator(_as_list, json_schema_input_type=_Size | list[_Size]),
+]
+Words = Annotated[
+    tuple[str, ...],
+    Field(min_length=1),
+    BeforeValidator(_as_list, json_schema_input_type=str | list[str]),
+]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+_Placement = Annotated[Placement, BeforeValidator(_folded)]
+
+
+class LinkOptions(Spec):
+    bandwidth: Mbps | None = Field(None, gt=0, description="Of each link; unlimited by default.")
+    loss: Percent | None = Field(None, description="Of each link, in each direction.")
+    jitter: Milliseconds | None = Field(None, description="Of each link's delay.")
+    queue: Whole | None = Field(None, ge=1, description="Packets that may wait for a link.")
+
+
+class Setting(LinkOptions):
+    """Keys that a campaign gives to all its topologies, and an entry may give for itself."""
+
+    delays: GroundSpec | None = Field(None, description="The delay of every possible link.")
+    root: str | None = Field(None, description="A site's name or row; in a file, a node's name.")
+    demand: DemandSpec | None = Field(None, description="By default it follows from the traffic.")
+
+
+class _Entry(Setting):
+    source: ClassVar[Literal["generator", "designer", "file", "inline"]]
+
+    name: Name | None = None
+    seed: Seed | None = Field(None, description="Keeps the graph's own seed in all repetitions.")
+
+
+class _Sized(_Entry):
+    """Other keys are the generator's or the designer's own, and are checked by it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    nodes: Sizes | None = Field(None, description="In place of the campaign's.")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+class GeneratorEntry(_Sized):
+    source = "generator"
+
+    generator: str
+    placement: _Placement = "optimized"
+
+
+class DesignerEntry(_Sized, Limits):
+    source = "designer"
+    model_config = ConfigDict(extra="allow")
+
+    designer: str = Field(description="An installed designer's name, or FILE.py:Class.")
+
+
+class _Given(_Entry):
+    placement: _Placement | None = Field(None, description="For a graph without delays.")
+
+
+class FileEntry(_Given, FileOptions):
+    source = "file"
+
+    file: FilePath
+
+
+class InlineEntry(_Given, InlineTopology):
+    source = "inline"
+
+
+AnyEntry = GeneratorEntry | DesignerEntry | FileEntry | InlineEntry
+KINDS: dict[str, type[AnyEntry]] = {
+    "generator": GeneratorEntry,
+    "designer": DesignerEntry,
+    "file": FileEntry,
+    "links": InlineEntry,
+}
+
+
+def kind_of(entry: Any) -> type[AnyEntry] | None:
+    if isinstance(entry, Mapping):
+        return next((kind for key, kind in KINDS.items() if key in entry), None)
+    return type(entry) if isinstance(entry, AnyEntry) else None
+
+
+def _tag(entry: Any) -> str | None:
+    kind = kind_of(entry)
+    return kind.__name__ if kind else None
+
+
+Entry = Annotated[
+    Annotated[GeneratorEntry, Tag("GeneratorEntry")]
+    | Annotated[DesignerEntry, Tag("DesignerEntry")]
+    | Annotated[FileEntry, Tag("FileEntry")]
+    | Annotated[InlineEntry, Tag("InlineEntry")],
+    Discriminator(
+        _tag,
+        custom_error_type="no_source",
+        custom_error_message=f"needs one of the keys {', '.join(KINDS)}, as in {{generator: ring}}",
+    ),
+]

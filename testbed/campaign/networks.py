@@ -1,0 +1,142 @@
+"""Making a subject's network for one repetition: generated, designed or read, on its ground."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from testbed.campaign.entries import DesignerEntry, GeneratorEntry, LinkOptions
+from testbed.campaign.identity import digest
+from testbed.campaign.siting import Siting
+from testbed.campaign.subjects import Subject
+from testbed.design.contract import Problem
+from testbed.design.problem_file import Limits, as_topology
+from testbed.design.store import StoredDesign
+from testbed.results.record import DesignRecord, NetworkRecord
+from testbed.topology import generators
+from testbed.topology.ground import on_ground
+from testbed.topology.model import Topology
+from testbed.topology.placement import Placement, place
+
+Design = Callable[[Subject, Problem], StoredDesign]
+_LINK_FIELDS = {
+    "bandwidth": "bandwidth_mbps",
+    "loss": "loss_pct",
+    "jitter": "jitter_ms",
+    "queue": "queue",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    topology: Topology
+    record: NetworkRecord
+
+    @cached_property
+    def root(self) -> int:
+        return [node.name for node in self.topology.nodes].index(self.record.root)
+
+
+def build(subject: Subject, seeds: Mapping[str, int], design: Design) -> Network:
+    entry, siting = subject.entry, subject.siting
+    if not isinstance(entry, DesignerEntry):
+        graph = subject.given or _generate(subject, seeds.get("generator", 0))
+        return _finish(subject, _placed(graph, siting, siting.placement, seeds))
+    ground = siting.draw(seeds.get("delays", 0))
+    assert siting.demand is not None
+    limits = entry.model_dump(include=set(Limits.model_fields))
+    made = design(
+        subject, Problem(ground.delays_ms, siting.demand, seed=seeds["designer"], **limits)
+    )
+    told = made.model_dump(include=set(DesignRecord.model_fields))
+    record = DesignRecord(designer=entry.designer, **told)
+    return _finish(subject, as_topology(made.edges, ground), record)
+
+
+def sketch(subject: Subject, seeds: Mapping[str, int]) -> Network:
+    """A network like the real one that takes no search, for checks and estimates."""
+    entry, siting, n = subject.entry, subject.siting, subject.nodes
+    if isinstance(entry, DesignerEntry):
+        reach = range(1, (entry.k + 1) // 2 + 1)
+        ring = tuple((node, (node + step) % n) for step in reach for node in range(n))
+        return _finish(subject, as_topology(ring, siting.draw(seeds.get("delays", 0))))
+    if subject.given:
+        graph = subject.given
+    elif _description(subject).startswith("min-hops"):
+        keys: dict[str, Any] = {k: v for k, v in subject.keys.items() if k != "effort"}
+        graph = generators.generate("jellyfish", **keys)
+    else:
+        graph = _generate(subject, seeds.get("generator", 0))
+    return _finish(subject, _placed(graph, siting, siting.placement and "identity", seeds))
+
+
+def _generate(subject: Subject, seed: int) -> Topology:
+    assert isinstance(subject.entry, GeneratorEntry)
+    return generators.generate(subject.entry.generator, seed=seed, **subject.keys)
+
+
+def _description(subject: Subject) -> str:
+    entry = subject.entry
+    is_generated = isinstance(entry, GeneratorEntry)
+    return generators.describe(entry.generator, subject.keys) if is_generated else ""
+
+
+def _placed(
+    graph: Topology, siting: Siting, how: Placement | None, seeds: Mapping[str, int]
+) -> Topology:
+    if siting.delays is None:
+        return graph
+    ground = siting.draw(seeds.get("delays", 0))
+    if siting.sites:
+        return on_ground(graph, ground, siting.sites)
+    assert how and siting.demand is not None
+    seed = seeds.get("placement", 0)
+    sites = place(graph, ground.delays_ms, siting.demand, how, seed, siting.root)
+    placed = on_ground(graph, ground, sites)
+    # In the order of the sites, so that site 0 is also the first node of the stored graph.
+    nodes = sorted(placed.nodes, key=lambda node: node.site or 0)
+    links = (replace(link, a=sites[link.a], b=sites[link.b]) for link in placed.links)
+    return replace(placed, nodes=tuple(nodes), links=tuple(links))
+
+
+def _finish(subject: Subject, topology: Topology, design: DesignRecord | None = None) -> Network:
+    siting = subject.siting
+    topology = _with_link_options(topology, siting.link_defaults, siting.link_overrides)
+    sites = [node.site for node in topology.nodes]
+    root = sites.index(siting.root) if siting.delays else siting.root
+    record = NetworkRecord(
+        source=subject.entry.source,
+        recipe=subject.entry.model_dump(mode="json", exclude_none=True),
+        switches=len(topology.nodes),
+        links=len(topology.links),
+        root=topology.nodes[root].name,
+        placement="identity" if siting.sites else siting.placement,
+        notes=topology.notes,
+        design=design,
+        member=_description(subject),
+        shape=_shape(topology),
+    )
+    return Network(topology, record)
+
+
+def _with_link_options(
+    topology: Topology, defaults: LinkOptions, overrides: LinkOptions
+) -> Topology:
+    links, notes = topology.links, topology.notes
+    for key, name in _LINK_FIELDS.items():
+        override, default = getattr(overrides, key), getattr(defaults, key)
+        if override is None and default is None:
+            continue
+        own = [getattr(link, name) for link in links]
+        chosen: list[Any] = [
+            next(value for value in (override, each, default) if value is not None) for each in own
+        ]
+        if override is None and (kept := sum(value != default for value in chosen)):
+            notes += (f"{kept:,} links keep their own {key} instead of the campaign's.",)
+        links = tuple(replace(link, **{name: v}) for link, v in zip(links, chosen, strict=True))
+    return replace(topology, links=links, notes=notes)
+
+
+def _shape(topology: Topology) -> str:
+    links = sorted((*sorted((link.a, link.b)), link.delay_ms) for link in topology.links)
+    return digest(links, [node.hosts for node in topology.nodes])

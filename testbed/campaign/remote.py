@@ -1,0 +1,73 @@
+"""What runs on a cluster's node: the same designing and measuring as here, told as messages."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from testbed.campaign.networks import Network
+from testbed.campaign.shipping import Parcel
+from testbed.campaign.workers import MachineWorker, Measurements
+from testbed.design.contract import Problem
+from testbed.design.plugin import Plugin
+from testbed.design.process import stop_designers
+from testbed.design.running import run_designer
+from testbed.design.store import StoredDesign
+from testbed.emulation.flows import Workload
+from testbed.emulation.spec import EmulationSpec
+from testbed.errors import MachineError
+from testbed.machines.base import stop_all
+from testbed.machines.choice import choose
+
+Message = tuple[Literal["progress", "result", "error"], Any]
+_Report = Callable[..., None]
+
+
+def design(
+    plugin: Plugin, options: Mapping[str, Any], problem: Problem, folder: Path, report: _Report
+) -> Iterator[StoredDesign]:
+    name = f"{plugin.module}:{plugin.attribute}" if isinstance(plugin.module, Path) else plugin.name
+    yield run_designer(name, options, replace(problem, progress=report), folder=folder)
+
+
+def measure(
+    network: Network, settings: EmulationSpec, workloads: Sequence[Workload], report: _Report
+) -> Measurements:
+    worker = MachineWorker(choose("vm"))
+    worker.prepare()
+    return worker.measure(network, settings, workloads, report)
+
+
+def serve(parcel: Parcel, wanted_version: str) -> Iterator[Message]:
+    """Make the parcel's call in a thread, so that its progress can be yielded meanwhile."""
+    if (found := version("topo-testbed")) != wanted_version:
+        yield "error", MachineError(f"it has testbed {found}; install {wanted_version} there")
+        return
+    function, *arguments = parcel.unpack()
+    messages, cancelled = queue.SimpleQueue[Message | None](), threading.Event()
+
+    def report(*progress: object) -> None:
+        if cancelled.is_set():
+            raise InterruptedError
+        messages.put(("progress", progress))
+
+    def work() -> None:
+        try:
+            for result in function(*arguments, report):
+                messages.put(("result", result))
+        except Exception as error:
+            messages.put(("error", error))
+        finally:
+            messages.put(None)
+
+    (thread := threading.Thread(target=work, daemon=True)).start()
+    try:
+        yield from iter(messages.get, None)
+    finally:  # Ray cancels a task with a KeyboardInterrupt
+        cancelled.set()
+        stop_all()
+        stop_designers()
+        thread.join(timeout=5)

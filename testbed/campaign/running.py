@@ -1,0 +1,123 @@
+"""A campaign from its file to its report."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from testbed.campaign.attempts import Attempts
+from testbed.campaign.closing import close_folder
+from testbed.campaign.dispatch import dispatch
+from testbed.campaign.forecast import Backlog, backlog_of, spoken
+from testbed.campaign.loading import Source, load_plan
+from testbed.campaign.planning import Plan
+from testbed.campaign.progress import Display
+from testbed.campaign.trials import Job, jobs_of, manifest_of
+from testbed.campaign.workers import Worker, Workforce, slots_of
+from testbed.errors import InputError, MachineError
+from testbed.results.names import file_name
+from testbed.results.writer import Writer, check_folder, open_folder
+
+if TYPE_CHECKING:
+    from testbed.results.tables import Results
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A checked campaign, and where it is to run."""
+
+    plan: Plan
+    workforce: Workforce
+    jobs: list[Job]
+    out: Path
+
+    def backlog(self) -> Backlog:
+        return backlog_of(self.plan, self.jobs, self.out, self.workforce.virtual_time)
+
+
+def set_up(campaign: Source, out: Path | str | None, machine: str | Sequence[str] | None) -> Setup:
+    plan = load_plan(campaign)
+    path = Path(out).expanduser() if out else Path("results", file_name(plan.name))
+    check_folder(path)
+    names = [machine] if isinstance(machine, str) else machine
+    workforce = Workforce(names or plan.campaign.machine)
+    return Setup(plan, workforce, jobs_of(plan, workforce.virtual_time), path)
+
+
+def run(
+    campaign: Source,
+    out: Path | str | None = None,
+    *,
+    machine: str | Sequence[str] | None = None,
+    jobs: int | None = None,
+    quiet: bool = False,
+) -> "Results":
+    """Measure whatever `out` lacks of a campaign, given as a file or a mapping, and report on it.
+
+    A failed trial raises nothing: see `Results.ok`. Bad input raises InputError before anything
+    starts. RunError means that the run could not go on; its finished trials are kept.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs is {jobs}; give 1 or more")
+    setup, display = set_up(campaign, out, machine), Display(quiet)
+    for warning in setup.plan.warnings:
+        display.say(f"Warning: {warning}", "yellow")
+    manifest = manifest_of(setup.plan, setup.jobs, setup.workforce.virtual_time)
+    with open_folder(setup.out, manifest) as writer:
+        if writer.superseded:
+            aside = setup.out / "superseded"
+            display.say(f"{writer.superseded} earlier trials no longer apply; moved to {aside}.")
+        backlog = setup.backlog()
+        try:
+            if backlog.pending:
+                with setup.workforce.hired() as workers:
+                    _work_off(setup, backlog, slots_of(workers, jobs), writer, display)
+            else:
+                display.say(describe(setup, backlog, [], 0))
+        except MachineError:
+            close_folder(writer, manifest)
+            raise
+        return close_folder(writer, manifest)
+
+
+def _work_off(
+    setup: Setup, backlog: Backlog, slots: list[Worker], writer: Writer, display: Display
+) -> None:
+    def on_loss(worker: Worker, error: MachineError) -> None:
+        display.say(f"Going on without {worker.name}: {error}", "yellow")
+
+    display.say(describe(setup, backlog, slots, len(slots)))
+    unready = {}
+    for worker in dict.fromkeys(slots):
+        try:
+            worker.prepare()
+        except MachineError as error:
+            unready[worker] = error
+    if not (slots := [worker for worker in slots if worker not in unready]):
+        raise MachineError("\n".join(map(str, unready.values())))
+    for worker, cause in unready.items():
+        on_loss(worker, cause)
+
+    attempts = Attempts(setup.plan, backlog, writer, display)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with display.showing(backlog, len(slots)):
+        # A designer has the core of the slot that it runs in, unless the slots outnumber them.
+        if slots[0].designs_here and len(slots) > (cores or 1):
+            designed = [job for job, cost in backlog.costs.items() if cost.designing]
+            dispatch(designed, slots[: cores or 1], attempts.make, attempts.stopping, on_loss)
+        dispatch(backlog.pending, slots, attempts.run, attempts.stopping, on_loss)
+
+
+def describe(setup: Setup, backlog: Backlog, slots: Sequence[Worker], at_once: int) -> str:
+    total, workforce = setup.plan.trial_count, setup.workforce
+    if not backlog.pending:
+        return f"{setup.plan.name}: every trial is in {setup.out} already."
+    count = f"{backlog.trials} of {total}" if backlog.trials < total else str(total)
+    where = ", ".join(dict.fromkeys(worker.name for worker in slots)) or workforce.names[0]
+    clock = "virtual time" if workforce.virtual_time else "real clock"
+    at_once = max(1, min(at_once, len(backlog.pending)))
+    return (
+        f"{setup.plan.name}: {count} {'trial' if total == 1 else 'trials'} to run on {where} "
+        f"({clock}), {at_once} at a time, about {spoken(backlog.seconds(at_once))}."
+    )

@@ -1,0 +1,147 @@
+"""A subject is an entry of `topologies` at one size, with its files read and its keys checked."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from testbed.campaign.entries import (
+    MOST_NODES,
+    AnyEntry,
+    DesignerEntry,
+    FileEntry,
+    GeneratorEntry,
+    InlineEntry,
+    Setting,
+)
+from testbed.campaign.faults import Faults
+from testbed.campaign.identity import digest
+from testbed.campaign.schema import Purpose
+from testbed.campaign.siting import Siting, Surveyor
+from testbed.design import discovery
+from testbed.errors import InputError
+from testbed.inputs.documents import Location
+from testbed.inputs.spec import suggestion
+from testbed.topology import generators
+from testbed.topology.formats import FileOptions, read_topology
+from testbed.topology.model import Topology
+
+_LABELS = {"name", "nodes", "seed", "file", "designer", "placement", *Setting.model_fields}
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    index: int  # in `topologies`
+    name: str
+    entry: AnyEntry
+    nodes: int
+    siting: Siting
+    given: Topology | None = None  # from a file or the campaign itself
+    keys: dict[str, object] = field(default_factory=dict)  # of its generator or designer
+    plugin: str = ""  # tells one version of its designer from another
+    sources: dict[str, str] = field(default_factory=dict)  # the designer's files and their digests
+
+    @property
+    def purposes(self) -> list[Purpose]:
+        """What is random about its networks."""
+        entry, delays = self.entry, self.siting.delays
+        drawn: dict[Purpose, bool] = {
+            "delays": delays is not None and delays.random,
+            "placement": self.siting.placement in ("optimized", "random"),
+            "generator": isinstance(entry, GeneratorEntry)
+            and generators.is_random(entry.generator),
+            "designer": isinstance(entry, DesignerEntry),
+        }
+        return [purpose for purpose, is_drawn in drawn.items() if is_drawn]
+
+    def digest(self) -> str:
+        """Of all that decides its networks, but for the seeds."""
+        keys = self.entry.model_dump(exclude=_LABELS, exclude_defaults=True)
+        plugin = self.plugin, sorted(self.sources.values())
+        return digest(self.nodes, self.given or keys, plugin, self.siting.digest())
+
+
+def subjects_of(
+    index: int, name: str, entry: AnyEntry, surveyor: Surveyor, faults: Faults
+) -> list[Subject]:
+    """One for each size, leaving out those at fault."""
+    here: Location = "topologies", index
+    if isinstance(entry, GeneratorEntry):
+        return _generated(index, name, entry, surveyor, faults)
+    if isinstance(entry, DesignerEntry):
+        return _designed(index, name, entry, surveyor, faults)
+    given = None
+    with faults.at(*here, "file" if isinstance(entry, FileEntry) else "links"):
+        given = _read(entry)
+    if given and (siting := surveyor.site(index, entry, len(given.nodes), given)):
+        return [Subject(index, name, entry, len(given.nodes), siting, given)]
+    return []
+
+
+def _read(entry: FileEntry | InlineEntry) -> Topology:
+    if isinstance(entry, InlineEntry):
+        topology = entry.topology()
+    else:
+        options = entry.model_dump(include=set(FileOptions.model_fields), exclude_unset=True)
+        topology = read_topology(entry.file, **options)
+    if not 2 <= len(topology.nodes) <= MOST_NODES:
+        raise InputError(f"it has {len(topology.nodes):,} nodes; use 2 to {MOST_NODES:,}")
+    return topology
+
+
+def _generated(
+    index: int, name: str, entry: GeneratorEntry, surveyor: Surveyor, faults: Faults
+) -> list[Subject]:
+    here: Location = "topologies", index
+    own_size = generators.sizes_itself(entry.generator, entry.options)
+    sizes = entry.nodes or (() if own_size else surveyor.sizes(index, entry))
+    subjects = []
+    for keys in [entry.options | {"nodes": size} for size in sizes or ()] or [entry.options]:
+        if found := generators.check(entry.generator, keys):
+            for key, message in found:
+                if key == "nodes" and sizes is None:
+                    continue
+                _add_key_fault(faults, here, entry, key, message)
+        elif (nodes := generators.node_count(entry.generator, keys)) > MOST_NODES:
+            faults.add(here, f"it has {nodes:,} nodes, over the limit of {MOST_NODES:,}")
+        elif siting := surveyor.site(index, entry, nodes):
+            subjects.append(Subject(index, name, entry, nodes, siting, keys=keys))
+    return subjects
+
+
+def _designed(
+    index: int, name: str, entry: DesignerEntry, surveyor: Surveyor, faults: Faults
+) -> list[Subject]:
+    from testbed.design.checking import impossible
+
+    here: Location = "topologies", index
+    version, sources = "", {}
+    with faults.at(*here, "designer"):
+        plugin = discovery.find(entry.designer, faults.folder)
+        inspection = discovery.inspect(plugin, entry.options, faults.folder)
+        for key, message in inspection.input_faults:
+            _add_key_fault(faults, here, entry, key, message)
+        if inspection.fault:
+            faults.warn((*here, "designer"), f"{inspection.fault}. Its trials will fail.")
+        module = "" if isinstance(plugin.module, Path) else plugin.module
+        version, sources = f"{plugin.package} {module}:{plugin.attribute}", inspection.sources
+    sizes = entry.nodes or surveyor.sizes(index, entry)
+    if sizes == ():
+        faults.add(here, "a designer needs a size; add one to the campaign, as in `nodes: 16`")
+    subjects = []
+    for nodes in sizes or ():
+        if reason := impossible(nodes, entry.k, entry.max_degree, entry.max_links):
+            key = reason.split()[0]
+            faults.add((*here, key) if key in entry.model_fields_set else here, reason)
+        elif siting := surveyor.site(index, entry, nodes):
+            subjects.append(
+                Subject(index, name, entry, nodes, siting, None, entry.options, version, sources)
+            )
+    return subjects
+
+
+def _add_key_fault(faults: Faults, here: Location, entry: AnyEntry, key: str, message: str) -> None:
+    if message.startswith("unknown key") and "did you mean" not in message:
+        # A generator or designer knows only its own keys, not those that any entry may have.
+        common = suggestion(key, type(entry).model_fields)
+        message = f"unknown key; {common}" if "did you mean" in common else message
+    is_inherited = key == "nodes" and entry.nodes is None
+    faults.add(here if is_inherited else (*here, key), message)

@@ -1,0 +1,127 @@
+"""Where networks are designed and measured: on a machine driven from here, or on a Ray node."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from testbed.campaign.entries import DesignerEntry
+from testbed.campaign.networks import Network
+from testbed.campaign.subjects import Subject
+from testbed.design.contract import Problem
+from testbed.design.store import StoredDesign
+from testbed.emulation.flows import Workload
+from testbed.emulation.spec import EmulationSpec
+from testbed.errors import InputError
+from testbed.machines.base import Machine
+from testbed.machines.choice import check_machine, choose
+
+if TYPE_CHECKING:
+    from testbed.emulation.measurement import Measurement
+
+Progress = Callable[[float, str], None]
+Measurements = Generator["Measurement", None, None]
+
+
+class Worker(ABC):
+    """Its methods raise MachineError once it is of no more use."""
+
+    name: str
+    virtual_time: bool
+    capacity: int  # networks at once
+    designs_here: bool  # on this computer's cores
+
+    @abstractmethod
+    def prepare(self) -> None: ...
+
+    @abstractmethod
+    def design(self, subject: Subject, problem: Problem, folder: Path) -> StoredDesign: ...
+
+    @abstractmethod
+    def measure(
+        self,
+        network: Network,
+        settings: EmulationSpec,
+        workloads: Sequence[Workload],
+        progress: Progress,
+    ) -> Measurements: ...
+
+
+class MachineWorker(Worker):
+    designs_here = True
+
+    def __init__(self, machine: Machine) -> None:
+        self.name, self.virtual_time = machine.name, machine.virtual_time
+        self.capacity = machine.capacity()
+        self._machine = machine
+
+    def prepare(self) -> None:
+        self._machine.prepare()
+
+    def design(self, subject: Subject, problem: Problem, folder: Path) -> StoredDesign:
+        from testbed.design.running import run_designer
+
+        assert isinstance(subject.entry, DesignerEntry)
+        return run_designer(subject.entry.designer, subject.keys, problem, folder=folder)
+
+    def measure(
+        self,
+        network: Network,
+        settings: EmulationSpec,
+        workloads: Sequence[Workload],
+        progress: Progress,
+    ) -> Measurements:
+        from testbed.emulation.session import measure
+
+        topology, root = network.topology, network.root
+        yield from measure(self._machine, topology, root, settings, workloads, progress)
+
+
+def is_ray(name: str) -> bool:
+    return name.partition(":")[0] == "ray"
+
+
+def machine_faults(names: Sequence[str]) -> list[str]:
+    if any(map(is_ray, names)):
+        return ["`ray` is a whole cluster; list no other machine beside it"] * (len(names) > 1)
+    faults = [(name, check_machine(name)) for name in names]
+    return [f"{name!r}: {fault}" if len(names) > 1 else fault for name, fault in faults if fault]
+
+
+class Workforce:
+    """The machines of a run. Nothing is started or reached before `hired`."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        if faults := machine_faults(names):
+            raise InputError(*(f"machine {', '.join(names)}: {fault}" for fault in faults))
+        self._ray = names[0] if is_ray(names[0]) else None
+        machines = {} if self._ray else {each.name: each for each in map(choose, names)}
+        self.workers: list[Worker] = [MachineWorker(machine) for machine in machines.values()]
+        self.names = tuple(machines or names)
+        clocks = {worker.virtual_time for worker in self.workers} or {True}
+        if len(clocks) > 1:
+            raise InputError(
+                f"machine {', '.join(self.names)}: results on virtual time and on a real clock "
+                "do not compare; list only one kind"
+            )
+        self.virtual_time = clocks.pop()
+
+    @contextmanager
+    def hired(self) -> Iterator[list[Worker]]:
+        if self._ray is None:
+            yield self.workers
+            return
+        from testbed.campaign.cluster import ray_nodes
+
+        with ray_nodes(self._ray) as nodes:
+            yield nodes
+
+
+def slots_of(workers: Sequence[Worker], jobs: int | None) -> list[Worker]:
+    """A worker for each network that may run at once, spread evenly over them."""
+    alone = len(workers) == 1 and workers[0].virtual_time
+    limits = [jobs if jobs and alone else worker.capacity for worker in workers]
+    turns = range(max(limits, default=0))
+    slots = [w for turn in turns for w, most in zip(workers, limits, strict=True) if turn < most]
+    return slots[:jobs]
