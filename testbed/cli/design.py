@@ -57,8 +57,14 @@ def command(
     for note in ground.notes:
         click.echo(note, err=True)
     if as_json:
-        facts = {"designer": name, "seed": problem.seed, "optimal": design.optimal}
-        click.echo(json.dumps(facts | {"links": len(design.edges)} | design.model_dump()))
+        facts = {
+            "designer": name,
+            "seed": problem.seed,
+            "optimal": design.optimal,
+            "links": len(design.edges),
+        }
+        curve = [point._asdict() for point in design.curve]
+        click.echo(json.dumps(facts | design.model_dump() | {"curve": curve}))
     else:
         click.echo(f"{_summary(design)}\nWrote {out}")
 

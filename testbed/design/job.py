@@ -3,7 +3,6 @@
 import math
 import random
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -12,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from testbed.design.contract import Design, Problem
-from testbed.design.plugin import Plugin, option_faults
+from testbed.design.plugin import Plugin
 from testbed.design.process import Send
-from testbed.design.store import digests, fingerprint
+from testbed.design.sources import digests, imported_files
+from testbed.design.store import fingerprint
 from testbed.errors import InputError, RunError
 
 _PROGRESS_INTERVAL = 0.05
@@ -40,10 +40,10 @@ def make_design(plugin: Plugin, options: dict[str, Any], problem: Problem, send:
         kind = plugin.load()
     except InputError as error:
         return {"input_faults": [("designer", str(error))]}
-    if faults := option_faults(kind, options, Path()):
-        return {"input_faults": faults}
-    files = [*plugin.sources(), *_files_in(kind.Options(**options).model_dump())]
-    sources = digests(files)
+    about = plugin.describe(kind, options, Path())
+    if about.input_faults:
+        return {"input_faults": about.input_faults}
+    sources = digests(imported_files()) | about.sources
     if problem.checkpoints:
         problem = replace(problem, checkpoints=problem.checkpoints / fingerprint(sources))
         assert problem.checkpoints
@@ -58,25 +58,18 @@ def make_design(plugin: Plugin, options: dict[str, Any], problem: Problem, send:
         answer = kind(**options).design(replace(problem, progress=_Reporter(send)))
     except InputError as error:
         return {"declined": str(error) or "it declined the problem"}
-    design = _plain(answer if isinstance(answer, Design) else Design(answer), problem.n)
+    design = as_plain_data(answer, problem.n)
     resumed_seconds = design["curve"][-1][0] if design["curve"] else 0
     design["seconds"] = max(time.monotonic() - started, resumed_seconds)
 
-    imported_late = set(plugin.sources()) - set(sources)
-    if any(Path(file).stat().st_mtime > began for file in imported_late):
+    imported_late = [file for file in imported_files() if str(file) not in sources]
+    if any(file.stat().st_mtime > began for file in imported_late):
         return {"design": design, "sources": {}}  # either version may be the one that ran
     return {"design": design, "sources": sources | digests(imported_late)}
 
 
-def _files_in(option: object) -> Iterator[str]:
-    if isinstance(option, Path):
-        yield from (str(path.absolute()) for path in [option, *option.rglob("*")] if path.is_file())
-    elif isinstance(option, dict | list | tuple | set | frozenset):
-        for value in option.values() if isinstance(option, dict) else option:
-            yield from _files_in(value)
-
-
-def _plain(design: Design, n: int) -> dict[str, Any]:
+def as_plain_data(answer: Any, n: int) -> dict[str, Any]:
+    design = answer if isinstance(answer, Design) else Design(answer)
     edges = _edges(design.graph, n)
     try:
         curve = [(float(t), int(s), float(ms), int(links)) for t, s, ms, links in design.curve]

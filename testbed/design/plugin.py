@@ -13,12 +13,21 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from testbed.design.worker import explain, is_library
+from testbed.design.sources import (
+    digests,
+    imported_files,
+    option_files,
+    package_files,
+    with_neighbours,
+)
+from testbed.design.worker import explain
 from testbed.errors import InputError, RunError
 from testbed.inputs.spec import Spec, suggestion
 
 if TYPE_CHECKING:
     from testbed.design.contract import Designer
+
+_OURS = Path(__file__).parents[1]
 
 Fault = tuple[str, str]  # the key at fault, and a message
 
@@ -35,6 +44,7 @@ class Inspection(BaseModel):
     options: list[Option] = []
     input_faults: list[Fault] = []  # the user's: a wrong option or class name
     fault: str | None = None  # the plugin's: why it cannot be loaded
+    sources: dict[str, str] = {}  # digests of its own code, unless built in, and its options' files
 
 
 @dataclass(frozen=True)
@@ -73,28 +83,34 @@ class Plugin:
 
     def inspect_here(self, options: Mapping[str, Any], folder: Path) -> Inspection:
         try:
-            designer = self.load()
+            return self.describe(self.load(), options, folder)
         except InputError as error:
             return Inspection(input_faults=[("designer", str(error))])
         except RunError as error:
             return Inspection(fault=str(error))
-        return Inspection(
+
+    def describe(
+        self, designer: "type[Designer]", options: Mapping[str, Any], folder: Path
+    ) -> Inspection:
+        about = Inspection(
             summary=(getdoc(designer) or "").partition("\n")[0] if designer.__doc__ else "",
             options=[_option(*item) for item in designer.Options.model_fields.items()],
-            input_faults=option_faults(designer, options, folder),
         )
+        try:
+            valid = designer.Options.model_validate(dict(options), context={"folder": folder})
+        except ValidationError as error:
+            faults = error.errors()
+            about.input_faults = [(str((*one["loc"], "designer")[0]), one["msg"]) for one in faults]
+        else:
+            about.sources = digests({*self._own_files(), *option_files(valid.model_dump())})
+        return about
 
-    def sources(self) -> list[str]:
-        """The files imported so far that are the plugin's, ours, or otherwise not a library's."""
-        packages = {"testbed", str(self.module).partition(".")[0]}
-        files = {
-            file
-            for name, module in list(sys.modules.items())
-            if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
-            and (name.partition(".")[0] in packages or not is_library(file))
-        }
-        files |= {str(self.module)} if isinstance(self.module, Path) else set()
-        return sorted(file for file in files if Path(file).is_absolute() and Path(file).is_file())
+    def _own_files(self) -> set[Path]:
+        if self.built_in:
+            return set()
+        path = self.module
+        own = with_neighbours(path) if isinstance(path, Path) else package_files(path)
+        return own | {file for file in imported_files() if not file.is_relative_to(_OURS)}
 
     def _import(self) -> ModuleType:
         if isinstance(self.module, str):
@@ -106,16 +122,6 @@ class Plugin:
         # From source, since bytecode misses an edit made within the second.
         exec(compile(self.module.read_bytes(), self.module, "exec"), vars(module))
         return module
-
-
-def option_faults(
-    designer: "type[Designer]", options: Mapping[str, Any], folder: Path
-) -> list[Fault]:
-    try:
-        designer.Options.model_validate(dict(options), context={"folder": folder})
-    except ValidationError as error:
-        return [(str((*fault["loc"], "designer")[0]), fault["msg"]) for fault in error.errors()]
-    return []
 
 
 def _is_designer(value: object) -> bool:

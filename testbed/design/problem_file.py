@@ -13,11 +13,12 @@ from testbed.inputs.documents import Document, read_document
 from testbed.inputs.spec import Spec, suggestion
 from testbed.inputs.units import Seconds
 from testbed.topology.demand import DemandSpec, demand_matrix
+from testbed.topology.generators.family import Whole
 from testbed.topology.ground import Ground, GroundSpec, on_ground
 from testbed.topology.model import Link, Node, Topology
 
-Count = Annotated[int, Field(ge=1, lt=2**62)]
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Count = Annotated[Whole, Field(ge=1, lt=2**62)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 
 
 class Limits(Spec):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from testbed.cache import cache_folder
 from testbed.design.budget import TIE
 from testbed.design.contract import CurvePoint, Problem
 from testbed.design.plugin import Plugin
+from testbed.design.sources import digests
 from testbed.inputs.files import write_text
 
 
@@ -70,10 +71,6 @@ class Slot:
 
     def drop_checkpoints(self) -> None:
         shutil.rmtree(self.checkpoints, ignore_errors=True)
-
-
-def digests(files: Iterable[str]) -> dict[str, str]:
-    return {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files}
 
 
 def fingerprint(value: object) -> str:

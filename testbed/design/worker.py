@@ -1,5 +1,6 @@
 """The far end of `design.process`: runs one job, and says how it went."""
 
+import importlib
 import json
 import os
 import pickle
@@ -14,6 +15,7 @@ from typing import Any, NoReturn
 
 from testbed.errors import InputError, RunError
 
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _LONGEST_FAULT = 2000
 _sending = threading.Lock()
 
@@ -32,8 +34,8 @@ def main(descriptor: int) -> NoReturn:
 
 def is_library(file: str) -> bool:
     """Whether a source file is Python's own or an installed package's."""
-    folders = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    return file.startswith(("<", *(folder + os.sep for folder in folders)))
+    installed = {"site-packages", "dist-packages"} & set(Path(file).parts)
+    return bool(installed) or file.startswith(_STANDARD_LIBRARY)
 
 
 def explain(error: BaseException) -> str:
@@ -41,8 +43,10 @@ def explain(error: BaseException) -> str:
     if isinstance(error, InputError | RunError):
         return str(error)[:_LONGEST_FAULT]
     text = f"{type(error).__name__}: {error}".removesuffix(": ")[:_LONGEST_FAULT]
-    ours = str(Path(__file__).parent) + os.sep
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if ours not in f.filename]
+    plumbing = ("<", *(f"{Path(file).parent}{os.sep}" for file in (__file__, importlib.__file__)))
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(plumbing)
+    ]
     frames = [frame for frame in frames if not is_library(frame.filename)] or frames
     if not frames or isinstance(error, SyntaxError):
         return text

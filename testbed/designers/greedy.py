@@ -1,5 +1,6 @@
 """A floor that looks at the delays but never undoes a useful link."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,10 +20,16 @@ class Greedy(Designer):
     def design(self, problem: Problem) -> Design:
         from testbed import search
 
+        _compile_kernel()
         state = _State(problem)
-        budget = Budget(problem, default_steps=problem.n**4)  # it ends by itself long before
+
+        def show(fraction: float, best_ms: float | None) -> None:
+            problem.progress(max(fraction, state.links / state.most_links), best_ms)
+
+        # It ends by itself long before that many steps.
+        budget = Budget(replace(problem, progress=show), default_steps=problem.n**4)
         budget.record(state.score, state.links)
-        while budget.take() and (state.add_best_link() or state.drop_idle_link()):
+        while budget.take() and state.step():
             budget.record(state.score, state.links)
         return budget.design(search.to_networkx(state.graph.linked))
 
@@ -39,14 +46,20 @@ class _State:
         self.table = search.distances(self.graph, problem.delays)
         self.score = search.mean_delay(self.table, problem.demand)
         self.links = search.link_count(self.graph)
+        ports = problem.max_degree or problem.n - 1
+        self.most_links = min(problem.max_links or problem.n**2, problem.n * ports // 2)
         self.useless = np.tri(problem.n, dtype=np.bool_)  # not worth adding, until a link is added
         self.needed = self.useless.copy()  # not to be dropped, likewise
 
-    def add_best_link(self) -> bool:
+    def step(self) -> bool:
+        """False when there is nothing left to do."""
+        return self._add_best_link() or self._drop_idle_link()
+
+    def _add_best_link(self) -> bool:
         from testbed import search
 
         problem, table, delays = self.problem, self.table, self.problem.delays
-        if self.links == problem.max_links:
+        if self.links == self.most_links:
             return False
         free = self.graph.degree < (problem.max_degree or problem.n)
         candidates = np.flatnonzero(np.outer(free, free) & ~self.useless & (delays < table))
@@ -69,7 +82,7 @@ class _State:
             self.useless.flat[candidates[first : first + batch]] = True
         return False
 
-    def drop_idle_link(self) -> bool:
+    def _drop_idle_link(self) -> bool:
         """Drop the longest link that neither the delay nor the connectivity needs."""
         from testbed import search
 
@@ -87,6 +100,13 @@ class _State:
                 return True
             search.flip(self.graph, a, b)
         return False
+
+
+def _compile_kernel() -> None:
+    """So that a first run does not spend its seconds on that."""
+    state = _State(Problem(1 - np.eye(4), np.eye(4, k=2)))
+    while state.step():
+        pass
 
 
 def _skeleton(problem: Problem) -> "Bools":
