@@ -46,12 +46,13 @@ def write_text(path: Path, text: str) -> None:
         if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, never to be replaced
             path.write_bytes(text.encode())
         else:
-            _replace(path.resolve(), text.encode())
+            replace_file(path.resolve(), text.encode())
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
-def _replace(target: Path, content: bytes) -> None:
+def replace_file(target: Path, content: bytes) -> None:
+    """As `write_text`, for bytes, and raising OSError."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -47,12 +47,12 @@ def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
         return None
     ends = meanings.index("source"), meanings.index("target")
     names = {header.cells[end] for end in ends}
-    others = (row for row in rows if row.cells != header.cells)
-    are_nodes = any(row.cell(column) in names for row in others for column in (0, *ends))
     has_quantity = any(meaning not in (None, "source", "target") for meaning in meanings)
     spelled_out = {name.casefold() for name in names} == {"source", "target"}
     if spelled_out or (has_quantity and not _labels_columns(header, rows)):
         return ends
+    others = (row for row in rows if row.cells != header.cells)
+    are_nodes = any(row.cell(column) in names for row in others for column in (0, *ends))
     below = [row for row in rows if row.line > header.line and len(row.cells) > 1]
     # Columns headed a, b, c or Site 1, Site 2, Site 3 may be those of a matrix.
     is_square = len(below) == len(header.cells) > 2 and _is_matrix(below, len(below), len(below))

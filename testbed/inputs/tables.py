@@ -136,6 +136,8 @@ def is_number(cell: str) -> bool:
 
 def as_name(cell: str) -> str:
     """A name as it was before `format_table` kept spreadsheets from taking it for a formula."""
+    if cell.isascii() and cell[:1] != "'":
+        return cell
     guarded = cell.startswith("'") and bool(_FORMULA.match(cell))
     return unicodedata.normalize("NFC", cell[guarded:].replace("\u00a0", " "))
 

@@ -75,10 +75,11 @@ class Unit:
 
     def parse(self, value: object, bare: str | None = None) -> float:
         """The value in this unit. A number without a unit counts in `bare`, or else this one."""
-        if bare in (None, self.symbol) and type(value) in (str, float):
-            text = str(value)
-            if text.replace(".", "", 1).isdecimal() and len(text) < 100:
-                return float(text)  # the common case, several times quicker
+        if bare is None or bare == self.symbol:  # the common cases, several times quicker
+            if type(value) is float and 0 < value < math.inf:
+                return value
+            if type(value) is str and value.replace(".", "", 1).isdecimal() and len(value) < 100:
+                return float(value)
         if isinstance(value, Real) and not isinstance(value, bool):
             value = str(value)
         found = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None

@@ -65,6 +65,10 @@ def parse_yaml(text: str, source: str) -> tuple[Any, Lines]:
         raise InputError(f"{source}: not valid YAML: {reason}; save it as UTF-8 text") from None
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 def _scalar(event: yaml.ScalarEvent) -> Any:
     text = event.value
     if event.style or (event.tag or "").endswith(":str"):
@@ -100,7 +104,7 @@ class _Builder:
         return found
 
     def _fault(self, event: Any, message: str) -> InputError:
-        return InputError(f"{self.source}:{event.start_mark.line + 1}: {message}")
+        return InputError(f"{self.source}:{_line(event)}: {message}")
 
     def _count(self, event: Any, values: int, depth: int) -> None:
         self.values += values
@@ -140,7 +144,7 @@ class _Builder:
     def _list(self, depth: int) -> list[Any]:
         items: list[Any] = []
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
-            self.lines[id(items), len(items)] = event.start_mark.line + 1
+            self.lines[id(items), len(items)] = _line(event)
             items.append(self._value(event, depth))
         return items
 
@@ -160,7 +164,7 @@ class _Builder:
                 raise self._fault(event, f"{shown(key)} is also on line {first}; keep one")
             else:
                 mapping[key] = value
-                self.lines[id(mapping), key] = event.start_mark.line + 1
+                self.lines[id(mapping), key] = _line(event)
         for other in merged:
             for key in [key for key in other if key not in mapping]:
                 mapping[key] = other[key]

@@ -108,10 +108,10 @@ class InlineTopology(Spec):
     def draft(self, document: Document) -> Draft:
         draft = Draft(str(document.path or "links"))
         for i, node in enumerate(self.nodes or ()):
-            line = document.path and document.line(("nodes", i))
+            line = document.line(("nodes", i)) if document.path else None
             draft.add_node(node.name, node.model_dump(exclude={"name"}), line)
         for i, link in enumerate(self.links):
-            line = document.path and document.line(("links", i))
+            line = document.line(("links", i)) if document.path else None
             if self.nodes is None:
                 draft.mention(link.source, line)
                 draft.mention(link.target, line)

@@ -21,11 +21,11 @@ def great_circle_m(here: Floats, there: Floats) -> Floats:
     here, there = np.radians(here), np.radians(there)
     halves = np.sin((there - here) / 2) ** 2
     haversine = halves[..., 1] + np.cos(here[..., 1]) * np.cos(there[..., 1]) * halves[..., 0]
-    return 2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(haversine, 1)))
+    return np.asarray(2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(np.minimum(haversine, 1))))
 
 
 def straight_line_m(here: Floats, there: Floats) -> Floats:
-    return np.hypot(*(there - here).T)
+    return np.asarray(np.hypot(*(there - here).T))
 
 
 def between_points(points: Floats, geographic: bool, names: tuple[str, ...] | None) -> Ground:

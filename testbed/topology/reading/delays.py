@@ -81,15 +81,14 @@ def _estimated(
 
 
 def _mean_of_neighbours(points: Floats, unknown: np.ndarray, links: list[Link]) -> Floats:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import laplacian
+    from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import cg
 
     pairs = np.array(
         list({pair for link in links for pair in ((link.a, link.b), (link.b, link.a))})
     )
     adjacent = csr_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(points),) * 2)
-    equations = csr_array(laplacian(adjacent))[unknown]
+    equations = (diags_array(adjacent.sum(axis=1)) - adjacent).tocsr()[unknown]
     among_unknown, pulls = equations[:, unknown], -equations[:, ~unknown] @ points[~unknown]
     solved = points.copy()
     solved[unknown] = np.column_stack([cg(among_unknown, pull, rtol=1e-13)[0] for pull in pulls.T])

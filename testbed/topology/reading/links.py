@@ -39,6 +39,8 @@ class _Reading(NamedTuple):
 
 
 def whole_number(value: object) -> int:
+    if type(value) is int and value >= 0:
+        return value
     if not (number := NUMBER.parse(value)).is_integer():
         raise ValueError("must be a whole number")
     return int(number)

@@ -75,14 +75,14 @@ class Topo:
 
 
 class SingleSwitchTopo(Topo):
-    def build(self, k: int = 2, **_: Any) -> None:  # type: ignore[override]
+    def build(self, k: int = 2, **_: Any) -> None:
         self.addSwitch("s1")
         for host in irange(1, k):
             self.addLink(self.addHost(f"h{host}"), "s1")
 
 
 class LinearTopo(Topo):
-    def build(self, k: int = 2, n: int = 1, **_: Any) -> None:  # type: ignore[override]
+    def build(self, k: int = 2, n: int = 1, **_: Any) -> None:
         for i in irange(1, k):
             switch = self.addSwitch(f"s{i}")
             for host in irange(1, n):
@@ -92,7 +92,7 @@ class LinearTopo(Topo):
 
 
 class TreeTopo(Topo):
-    def build(self, depth: int = 1, fanout: int = 2) -> None:  # type: ignore[override]
+    def build(self, depth: int = 1, fanout: int = 2) -> None:
         counts = {"s": 0, "h": 0}
 
         def grow(levels: int) -> str:

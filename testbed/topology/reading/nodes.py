@@ -18,7 +18,7 @@ from testbed.topology.reading.options import FileOptions
 
 _SERIAL = re.compile(r"(?:[ns]|node)?\d+")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-_WHOLE_FIELDS = ("hosts", "site", "layer")
+_WHOLE_FIELDS = {"hosts", "site", "layer"}
 
 Point = tuple[float, float]
 
@@ -66,9 +66,7 @@ def _names(draft: Draft, keys: dict[str, dict[str, str]]) -> list[str]:
     labelled = all(map(_SERIAL.fullmatch, draft.nodes))
     names = {}
     for key, vertex in draft.nodes.items():
-        labels = (vertex.attributes.get(keys[key].get(word, "")) for word in ("label", "name"))
-        texts = (" ".join(str(label).split()) for label in labels if label is not None)
-        name = next(filter(None, texts), key) if labelled else key
+        name = (labelled and _label(vertex, keys[key])) or key
         if not name.strip() or _UNPRINTABLE.search(name):
             raise draft.fault(vertex.line, f"node {shown(name)}: a name must be printable text")
         names[key] = unicodedata.normalize("NFC", name.strip())
@@ -86,6 +84,13 @@ def _names(draft: Draft, keys: dict[str, dict[str, str]]) -> list[str]:
     return list(names.values())
 
 
+def _label(vertex: Vertex, keys: dict[str, str]) -> str | None:
+    for word in ("label", "name"):
+        if word in keys and (label := vertex.attributes[keys[word]]) not in (None, ""):
+            return " ".join(str(label).split())
+    return None
+
+
 def _parsed(key: str, value: Any, parse: Callable[[Any], Any]) -> Any:
     try:
         return parse(value)
@@ -95,8 +100,8 @@ def _parsed(key: str, value: Any, parse: Callable[[Any], Any]) -> Any:
 
 def _counts(vertex: Vertex, keys: dict[str, str]) -> dict[str, Any]:
     counts = {}
-    for field in _WHOLE_FIELDS:
-        value = vertex.attributes[keys[field]] if field in keys else None
+    for field in _WHOLE_FIELDS & keys.keys():
+        value = vertex.attributes[keys[field]]
         # Other tools also say `site` and `layer`, and mean words by them.
         if not is_absent(value) and (field == "hosts" or str(value).isdecimal()):
             counts[field] = _parsed(field, value, whole_number)
@@ -107,6 +112,8 @@ def _position(
     vertex: Vertex, keys: dict[str, str], has_degrees: bool, unit: str | None
 ) -> Point | None:
     axes = ("longitude", "latitude") if has_degrees else ("x", "y")
+    if axes[0] not in keys and "pos" not in keys:
+        return None
     names = [keys.get(axis, axis) for axis in axes]
     values = [vertex.attributes.get(name) for name in names]
     if not has_degrees and (pos := vertex.attributes.get(keys.get("pos", ""))) is not None:
