@@ -2,8 +2,8 @@
 
 The best such graphs are symmetric, and symmetric graphs are far fewer and cheaper to score. So the
 search is over a small base graph that is repeated round a ring: each of its links also has a turn,
-the number of copies that it skips. Every number of copies that divides the size gets a trial, and
-the most promising get the rest of the work.
+the number of copies that it skips. The numbers of copies that divide the size share the work,
+and those that have done best get most.
 """
 
 from typing import NamedTuple
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from testbed.search.chance import Stream, allowance, below, stream, uniform
 from testbed.search.compiling import Ints, hot, index
 
-_MOST_WORK = 4e9  # in words of memory touched; a few seconds
-_MOST_COPIES_TRIED = 8
+_MOST_WORK = 8e9  # in words of memory touched; a few seconds
+_MOST_SYMMETRIES = 8
 
 
 class _Lift(NamedTuple):
@@ -40,23 +40,25 @@ def fewest_hops(
     degree = len(arcs) // n
     whole = _lift(n, degree, 1, rng)
     whole.neighbours[:] = best = arcs[:, 1].reshape(n, degree)
-    fewest, bound = _hops(whole), _moore_bound(n, degree)
+    fewest, bound = _hops(whole, np.inf), _moore_bound(n, degree)
 
-    choices = [g for g in range(1, n // 2 + 1) if n % g == 0 and n // g * degree % 2 == 0]
-    found = dict.fromkeys(choices[-_MOST_COPIES_TRIED:], np.inf)
-    work = effort * min(_MOST_WORK, 500.0 * len(arcs) ** 3)
-    for trial in range(40):
-        if fewest <= bound:
-            break
-        ranked = sorted(found, key=found.__getitem__)
-        copies = list(found)[-1 - trial % len(found)] if trial < 2 * len(found) else None
-        copies = copies or ranked[trial % min(3, len(ranked))]
+    symmetries = [g for g in range(n // 2, 0, -1) if n % g == 0][:_MOST_SYMMETRIES]
+    results: dict[int, list[float]] = {copies: [] for copies in symmetries}
+    spent = dict.fromkeys(symmetries, 0.0)
+    work = effort * min(_MOST_WORK, 2000.0 * len(arcs) ** 3)
+    while results and fewest > bound and sum(spent.values()) < work:
+        ranked = sorted(results, key=lambda copies: min(results[copies], default=0))
+        copies = min(ranked, key=lambda copies: spent[copies] * (1 + ranked.index(copies)) ** 2)
         lift = _lift(n, degree, copies, rng)
         step_cost = 200 + len(arcs) * -(-lift.base // 64) * (2 + bound / n)
-        mean = _anneal(lift, int(work / 40 / step_cost) + 1, bound)
-        found[copies] = min(found[copies], mean)
-        if mean < fewest:
-            fewest, best = mean, lift.best
+        steps = 1 + int(min(work / 30 / step_cost, 15 * n * len(lift.partner)))
+        spent[copies] += steps * step_cost
+        hops, earlier = _anneal(lift, steps, bound), results[copies]
+        if hops < fewest:
+            fewest, best = hops, lift.best
+        earlier.append(hops)
+        if earlier.count(min(earlier)) > 4 + len(earlier) / 20:  # it has nothing new to give
+            del results[copies]
     return [(a, b) for a, row in enumerate(np.sort(best).tolist()) for b in row if a < b]
 
 
@@ -72,8 +74,8 @@ def _moore_bound(n: int, degree: int) -> float:
 def _lift(n: int, degree: int, copies: int, rng: np.random.Generator) -> _Lift:
     """A random one. It may have loops and parallel links, which annealing then removes."""
     ports = n // copies * degree
-    one, other = rng.permutation(ports).reshape(2, -1)
-    partner, turn = np.empty((2, ports), np.int32)
+    one, other = rng.permutation(ports)[ports % 2 :].reshape(2, -1)
+    partner, turn = np.arange(ports, dtype=np.int32), np.zeros(ports, np.int32)
     partner[one], partner[other] = other, one
     turn[one] = rng.integers(copies, size=len(one))
     turn[other] = -turn[one] % copies
@@ -89,20 +91,26 @@ def _anneal(lift: _Lift, steps: int, bound: float) -> float:
     for port in range(ports):
         _join(lift, port, index(lift.partner[port]), index(lift.turn[port]))
     cost, fewest = np.inf, np.inf
-    hottest = (1.0 + n / 32) / lift.base
+    hottest = np.sqrt(n / 32 * lift.copies) / lift.base
     for step in range(steps):
         a, c = below(lift.chance, ports), below(lift.chance, ports)
         b, d = index(lift.partner[a]), index(lift.partner[c])
         ab, cd = index(lift.turn[a]), index(lift.turn[c])
         turn = below(lift.chance, lift.copies)
-        if c in (a, b) or (lift.copies > 1 and uniform(lift.chance) < 0.2):
+        if a == c and lift.copies % 2 == 0:
+            _join(lift, a, a, turn)
+            _join(lift, b, b, turn)
+        elif c in (a, b) or (lift.copies > 1 and uniform(lift.chance) < 0.2):
             _join(lift, a, b, turn)
         else:
-            _join(lift, a, d, turn)
-            _join(lift, c, b, (ab + cd - turn) % lift.copies)
-        hops, wasted = _hops(lift), _wasted_ports(lift)
+            _join(lift, a, c, turn)
+            if a != b or c != d:
+                _join(lift, d if a == b else b, b if c == d else d, (turn + cd - ab) % lift.copies)
+        limit = cost + allowance(lift.chance, hottest * 0.4 ** (step / steps))
+        hops = _hops(lift, limit)
+        wasted = _wasted_ports(lift) if hops <= limit else 0
         trial = hops + wasted * hottest
-        if trial > cost + allowance(lift.chance, hottest * 0.15 ** (step / steps)):
+        if trial > limit:
             _join(lift, a, b, ab)
             _join(lift, c, d, cd)
             continue
@@ -119,6 +127,9 @@ def _anneal(lift: _Lift, steps: int, bound: float) -> float:
 
 @hot
 def _join(lift: _Lift, one: int, other: int, turn: int) -> None:
+    """Link two ports. A port can join itself, in the copy half way round the ring."""
+    if one == other:
+        turn = lift.copies // 2
     lift.partner[one], lift.partner[other] = other, one
     lift.turn[one], lift.turn[other] = turn, (lift.copies - turn) % lift.copies
     (a, slot_a), (b, slot_b) = divmod(one, lift.degree), divmod(other, lift.degree)
@@ -144,8 +155,11 @@ def _wasted_ports(lift: _Lift) -> int:
 
 
 @hot
-def _hops(lift: _Lift) -> float:
-    """The total hops from a node, averaged over the base: 64 breadth-first searches at a time."""
+def _hops(lift: _Lift, limit: float) -> float:
+    """The total hops from a node, averaged over the base; infinity once it passes `limit`.
+
+    Each bit of a word follows one breadth-first search.
+    """
     n, total = len(lift.neighbours), 0
     old, new = lift.reached[0], lift.reached[1]
     for first in range(0, lift.base, 64):
@@ -157,6 +171,8 @@ def _hops(lift: _Lift) -> float:
         missing = sources * (n - 1)
         while missing:
             total += missing
+            if total > limit * lift.base:
+                return np.inf
             before, missing = missing, sources * n
             for node in range(n):
                 bits = old[node]

@@ -9,8 +9,9 @@ from testbed.search.compiling import Bools, Floats, Ints, compiled, hot, index
 from testbed.search.graph import Graph, exchange, graph_of, link_count
 from testbed.search.paths import distances, distances_from
 
-_MOST_WORK = 2e8  # in links and table entries visited; about a second
-_COOLING = 0.03  # the last temperature, as a share of the first
+_MOST_WORK = 5e8  # in links and table entries visited; two or three seconds
+_HOTTEST = 1.5  # the first temperature, in units of the cost over the number of nodes
+_COOLING = 0.05  # the last temperature, as a share of the first
 
 
 class _Siting(NamedTuple):
@@ -47,19 +48,19 @@ def best_sites(
         *(needs_host, hosted, order.copy(), order.copy(), stream(rng)),
     )
     links = link_count(state.graph)
-    step_cost = 50 + min(len(state.sources) * (3 * links + n), n**3 // 8 + 2 * n * n)
-    steps = int(min(_MOST_WORK / step_cost, 20 * n**3))
-    # Where few steps are affordable, short cables are a stand-in that costs almost nothing.
-    cable_steps = int(min(_MOST_WORK / (20 + 12 * links / n), 20 * n**3))
-    runs = min(steps // (30 * n * n), 8)
+    step_cost = 50 + min(_search_work(state), _table_work(n))
+    steps = int(min(_MOST_WORK / step_cost, 10 * n**3))
     lowest = _cost(state) if steps else np.inf
-    if runs < 2:
-        _shorten_cables(state, cable_steps)
+    heat = _HOTTEST / n
+    if steps < 10 * n * n:
+        # Too few for a search from scratch: polish short cables, a stand-in that costs little.
+        _shorten_cables(state, int(min(_MOST_WORK / (20 + 12 * links / n), 10 * n**3)))
+        heat *= steps / (10 * n * n)
     if not steps:
         return np.argsort(state.node_at).astype(np.int32)
-    heat = 0.3 / n * min(1.0, steps / (30 * n * n)) ** 0.5
-    for _ in range(max(runs, 1)):
-        lowest = _anneal(state, steps // max(runs, 1), heat, lowest)
+    runs = max(1, steps // (50 * n * n))
+    for _ in range(runs):
+        lowest = _anneal(state, steps // runs, heat, lowest)
     return np.argsort(state.best).astype(np.int32)
 
 
@@ -94,7 +95,7 @@ def _anneal(state: _Siting, steps: int, heat: float, lowest: float) -> float:
 @compiled
 def _cost(state: _Siting) -> float:
     graph, n = state.graph, len(state.delays)
-    all_at_once = len(state.sources) * (3 * link_count(graph) + n) > n**3 // 8 + 2 * n * n
+    all_at_once = _search_work(state) > _table_work(n)
     table = distances(graph, state.delays) if all_at_once else state.delays
     total = weight = 0.0
     for source in state.sources:
@@ -113,6 +114,16 @@ def _cost(state: _Siting) -> float:
 
 
 @hot
+def _search_work(state: _Siting) -> int:
+    return len(state.sources) * (3 * link_count(state.graph) + len(state.delays))
+
+
+@hot
+def _table_work(n: int) -> int:
+    return n**3 // 8 + 2 * n * n
+
+
+@hot
 def _shorten_cables(state: _Siting, steps: int) -> None:
     graph, delays, n = state.graph, state.delays, len(state.delays)
     total = 0.0
@@ -123,7 +134,7 @@ def _shorten_cables(state: _Siting, steps: int) -> None:
         change = _cables(graph, delays, a, b) - _cables(graph, delays, a, a)
         change += _cables(graph, delays, b, a) - _cables(graph, delays, b, b)
         change += 2 * delays[a, b] * graph.linked[a, b]
-        if change < allowance(state.chance, 0.2 * total / n * _COOLING ** (step / steps)):
+        if change < allowance(state.chance, 0.25 * total / n * _COOLING ** (step / steps)):
             _swap(state, a, b)
             total += 2 * change
 

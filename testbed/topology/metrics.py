@@ -105,7 +105,7 @@ def _bisection(arcs: Arcs, hosted: NDArray[np.bool_]) -> int | None:
 
 
 def _throughput_bound(arcs: Arcs, hosts: NDArray[np.int64]) -> float | None:
-    """Namyar et al., 2021: all link capacity over the capacity that the longest permutation uses."""
+    """Namyar et al., 2021: all link capacity over that which the longest permutation uses."""
     hosted = np.flatnonzero(hosts)
     if len(hosted) < 2:
         return None

@@ -1,7 +1,6 @@
 """Forwarding tables and sets of paths, as link indices, so that parallel links stay apart."""
 
 import heapq
-from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
@@ -78,18 +77,15 @@ def next_hops(
     return NextHops(arcs, {node: row for row, node in enumerate(targets)}, table, routing == "ecmp")
 
 
-def _depths(order: NDArray[np.int32], parents: NDArray[np.int32]) -> NDArray[np.int32]:
+def _depths(order: NDArray[np.int32], parents: NDArray[np.int32]) -> NDArray[np.intp]:
     """Each node's depth in a breadth-first tree, or -1 if it is not in it."""
-    depths = np.full(len(parents), -1, np.int32)
-    depths[order] = np.arange(len(order))
-    # Children come in the order of their parents, so a level ends with the last one's children.
-    parent_places = depths[parents[order[1:]]].data
-    ends = [1]
-    while ends[-1] < len(order):
-        ends.append(1 + bisect_left(parent_places, ends[-1], ends[-1] - 1))
-    starts_level = np.zeros(len(order), np.int32)
-    starts_level[ends[:-1]] = 1
-    depths[order] = starts_level.cumsum()
+    root, deepest = order[0], order[-1]
+    above = np.where(parents < 0, root, parents).astype(np.intp)
+    depths = np.where(parents < 0, -1, 1)
+    depths[root] = 0
+    while above[deepest] != root:  # each round doubles how far up `above` points
+        depths += depths[above]
+        above = above[above]
     return depths
 
 
