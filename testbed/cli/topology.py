@@ -76,7 +76,7 @@ def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) 
     if len(topology.links) <= MOST_LINKS_SKETCHED:
         click.echo(sketch(topology) + "\n")
     for name, value in figures.items():
-        text = "-" if value is None else f"{value:.7g}"
+        text = "-" if value is None else f"{value:,.0f}" if value >= 1e6 else f"{value:.7g}"
         click.echo(f"{name:<21}{text}")
     for note in topology.notes:
         click.echo(f"Note: {note}")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -46,6 +47,8 @@ class Spec(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _explain_faults(cls, data: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        if isinstance(data, dict) and (words := _fixed_words(cls)):
+            data = {key: _as_spelled(value, words.get(key)) for key, value in data.items()}
         try:
             spec = handler(data)
         except ValidationError as error:
@@ -58,6 +61,23 @@ class Spec(BaseModel):
                 fault = InitErrorDetails(type=kind, loc=(key,), input=value)
                 raise ValidationError.from_exception_data(cls.__name__, [fault])
         return spec
+
+
+@cache
+def _fixed_words(model: type[BaseModel]) -> dict[str, dict[str, str]]:
+    """For each key that takes one of a few words, those words by their lower case."""
+
+    def literals(kind: Any) -> list[str]:
+        if get_origin(kind) is Literal:
+            return [word for word in get_args(kind) if isinstance(word, str)]
+        return [word for inner in get_args(kind) for word in literals(inner)]
+
+    found = {key: literals(field.annotation) for key, field in model.model_fields.items()}
+    return {key: {word.lower(): word for word in words} for key, words in found.items() if words}
+
+
+def _as_spelled(value: Any, words: dict[str, str] | None) -> Any:
+    return words.get(value.lower(), value) if words and isinstance(value, str) else value
 
 
 def _with_remedy(fault: ErrorDetails, keys: list[str]) -> InitErrorDetails:

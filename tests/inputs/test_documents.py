@@ -1,3 +1,5 @@
+from typing import Literal
+
 import pytest
 
 from testbed.errors import InputError
@@ -13,6 +15,7 @@ class Entry(Spec):
 
 
 class Plan(Spec):
+    routing: Literal["delay", "ecmp"] | None = None
     nodes: int | list[int] = 1
     entries: tuple[Entry, ...] = ()
 
@@ -36,6 +39,10 @@ def test_every_fault_comes_with_its_line_value_and_remedy(document, tmp_path):
         "5: entries[1].name: is missing; add it",
         "5: entries[1].delay: '-1ms': must not be negative",
     ]
+
+
+def test_fixed_words_ignore_letter_case(document):
+    assert document("routing: ECMP").validate(Plan).routing == "ecmp"
 
 
 def test_true_is_no_number(document):
