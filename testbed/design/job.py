@@ -91,7 +91,9 @@ def _edges(graph: object, n: int) -> list[list[int]]:
     if graph.is_directed():
         raise RunError("its graph is directed; links work both ways, so return a networkx.Graph")
     rule = f"the nodes must be the integers 0 to {n - 1}"
-    if strangers := [node for node in graph if not (isinstance(node, Integral) and 0 <= node < n)]:
+    if strangers := [
+        node for node in graph if not (isinstance(node, Integral) and int(node) in range(n))
+    ]:
         raise RunError(f"its graph has the node {strangers[0]!r}; {rule}")
     if missing := [node for node in range(n) if node not in graph]:
         raise RunError(f"its graph has {len(graph)} nodes and lacks node {missing[0]}; {rule}")

@@ -41,8 +41,10 @@ class _State:
         from testbed import search
 
         self.problem = problem
-        start = problem.start and search.link_matrix(problem.n, problem.start.edges())
-        self.graph = search.graph_of(_skeleton(problem) if start is None else start)
+        if problem.start is None:
+            self.graph = search.graph_of(_skeleton(problem))
+        else:
+            self.graph = search.graph_of(search.link_matrix(problem.n, problem.start.edges()))
         self.table = search.distances(self.graph, problem.delays)
         self.score = search.mean_delay(self.table, problem.demand)
         self.links = search.link_count(self.graph)

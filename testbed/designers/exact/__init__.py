@@ -1,0 +1,14 @@
+"""The `exact` designer: mixed-integer programming with HiGHS."""
+
+from testbed import Design, Designer, Problem
+
+
+class Exact(Designer):
+    """Proves the optimum for root demand and small problems, or else gives a lower bound."""
+
+    def design(self, problem: Problem) -> Design:
+        from testbed.designers.exact.opening import TINY
+        from testbed.designers.exact.proof import Proof
+
+        Proof(TINY)  # compiles the kernel before the clock starts
+        return Proof(problem).run()
