@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 Fidelity = Literal["ok", "congested", "unfaithful"]
 
@@ -24,9 +25,9 @@ class Measurement:
     dropped.
     """
 
-    flows: pd.DataFrame
-    packets: pd.DataFrame
-    links: pd.DataFrame
+    flows: "pd.DataFrame"
+    packets: "pd.DataFrame"
+    links: "pd.DataFrame"
     round_trip: bool
     fidelity: Fidelity
     reason: str  # why it is not `ok`, and what to do

@@ -9,6 +9,8 @@ from testbed.inputs.spec import FilePath, Spec
 from testbed.inputs.units import Milliseconds, Seconds
 
 MOST_DILATION = 1000
+LONGEST_DELAY_MS = 200_000  # with dilation; tc's ticks overflow at 274 s
+MOST_JITTER_MS = 2000  # netem cuts it at 2^31 ns
 
 
 class FailureSpec(Spec):

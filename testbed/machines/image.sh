@@ -6,7 +6,7 @@ tree=$1
 
 chroot "$tree" sh /vagrant/provision.sh
 chroot "$tree" sh -euc '
-    apt-get --quiet --yes install --no-install-recommends tiny-initramfs
+    apt-get --quiet --yes install --no-install-recommends sudo tiny-initramfs
     apt-get --quiet --yes install --no-install-recommends linux-image-cloud-amd64
     apt-get clean
     rm -r /var/lib/apt/lists/* /etc/ssh/ssh_host_*

@@ -1,0 +1,127 @@
+"""The agent's life: get ready, build one network, and run rounds on it until the line closes."""
+
+import fcntl
+import os
+import platform
+import queue
+import select
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+
+from testbed.agent import plan, system, wire
+from testbed.agent.system import Breakdown, Unfit
+from testbed.agent.wire import Message
+from testbed.traffic.base import ProbeError
+
+_PACKAGES = "d-itg", "iperf3", "iputils-ping", "mininet", "openvswitch-switch", "python3-os-ken"
+_RNDRESEEDCRNG = 0x5207
+
+
+class Line:
+    """To the orchestrator. When it closes or falls silent, the agent ends."""
+
+    def __init__(self) -> None:
+        self._input, self._output = os.dup(0), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self._lock = threading.Lock()
+        self.requests = queue.SimpleQueue[Message]()
+
+    def open(self, virtual_time: bool) -> None:
+        # Virtual time races when idle, so it can time nothing that waits on the outside.
+        self._silence_s = None if virtual_time else plan.SILENCE_S
+        threading.Thread(target=self._listen, daemon=True).start()
+        if not virtual_time:
+            threading.Thread(target=self._pulse, daemon=True).start()
+
+    def send(self, message: Message) -> None:
+        with self._lock:
+            self._output.write(wire.encode(message))
+            self._output.flush()
+
+    def _read(self, count: int) -> bytes:
+        readable, _, _ = select.select([self._input], [], [], self._silence_s)
+        return os.read(self._input, count) if readable else b""
+
+    def _listen(self) -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                if (message := wire.receive(self._read)).kind != "pulse":
+                    self.requests.put(message)
+        os._exit(0)
+
+    def _pulse(self) -> None:
+        with suppress(OSError):
+            while True:
+                self.send(Message("pulse"))
+                time.sleep(plan.PULSE_S)
+
+
+def main() -> None:
+    line = Line()
+    try:
+        _serve(line, virtual_time="--virtual-time" in sys.argv)
+    except Exception as error:
+        expected = isinstance(error, Unfit | Breakdown | ProbeError | OSError)
+        text = str(error) if expected else traceback.format_exc()
+        print(text, file=sys.stderr, flush=True)
+        line.send(Message("unfit" if isinstance(error, Unfit) else "failed", text))
+    finally:
+        os._exit(0)
+
+
+def _serve(line: Line, virtual_time: bool) -> None:
+    system.prepare()
+    try:
+        from testbed.agent import network, shell
+        from testbed.agent.controller import Controller
+        from testbed.agent.rounds import Rounds
+        from testbed.agent.switching import OpenVSwitch
+
+        controller = Controller()
+        line.open(virtual_time)
+        system.await_turn(lambda: line.send(Message("waiting")))
+        switching, net, facts = OpenVSwitch(), network.empty_network(), _facts()
+        controller.ask("ready")
+    except ImportError as error:
+        raise Unfit(f"{error}; {system.REMEDY}") from None
+    line.send(Message("ready", facts))
+    if virtual_time:
+        print(plan.READY, file=sys.stderr, flush=True)
+
+    wanted = line.requests.get().body
+    if virtual_time:
+        _reseed_kernel(wanted["entropy"])
+    controller.ask("network", wanted)
+    network.build(net, wanted)
+    line.send(Message("built"))
+
+    def report(fraction: float) -> None:
+        line.send(Message("progress", fraction))
+
+    rounds = Rounds(net, wanted, (switching, controller), virtual_time, report)
+    while (request := line.requests.get()).kind == "round":
+        line.send(rounds.run(request.body))
+    rounds.prepare(request.body["round"])
+    shell.interact(net, request.body["terminal"], line.requests.get, line.send)
+    line.send(Message("left"))
+
+
+def _facts() -> dict[str, str]:
+    facts = {"kernel": platform.release()}
+    with suppress(FileNotFoundError):
+        query = ["dpkg-query", "--show", *_PACKAGES]
+        listed = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
+        facts.update(line.split("\t") for line in listed)
+    return facts
+
+
+def _reseed_kernel(entropy: str) -> None:
+    """Every start from the snapshot would otherwise draw the same losses and jitter."""
+    with open("/dev/urandom", "wb", buffering=0) as pool:  # noqa: PTH123
+        pool.write(entropy.encode())
+        fcntl.ioctl(pool, _RNDRESEEDCRNG)

@@ -1,0 +1,139 @@
+"""The Mininet network, built with a few batched calls.
+
+Stock Mininet starts a shell for each node and several programs for each link, and under emulation
+those forks cost more than everything else. Here a node gets its shell when a command first needs it.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from mininet.link import Intf, Link
+from mininet.net import Mininet
+from mininet.node import Host, OVSSwitch, RemoteController
+
+from testbed.agent import plan, switching, system
+from testbed.agent.plan import NetworkPlan
+
+CONTROLLER_PORT = 6653
+_TCP_BUFFERS = "4096 131072 268435456"  # the window must never be what limits a flow
+_RTO_MIN_MS, _RTO_MAX_MS = 200, 100_000
+
+
+class _LazyShell:
+    isSetup = True  # `system.prepare` has looked for the programs
+    inNamespace: bool
+    shell: Any
+
+    def startShell(self, mnopts: str | None = None) -> None:
+        pass
+
+    def entered(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def _with_shell(self) -> Any:
+        node: Any = super()
+        if not self.shell:
+            own_namespace, self.inNamespace = self.inNamespace, False
+            with self.entered():
+                node.startShell()
+            self.inNamespace = own_namespace
+        return node
+
+    def cmd(self, *args: Any, **options: Any) -> Any:
+        return self._with_shell().cmd(*args, **options)
+
+    def sendCmd(self, *args: Any, **options: Any) -> Any:
+        return self._with_shell().sendCmd(*args, **options)
+
+    def popen(self, *args: Any, **options: Any) -> Any:
+        return self._with_shell().popen(*args, **options)
+
+
+class BatchHost(_LazyShell, Host):  # type: ignore[misc]
+    def __init__(self, name: str, **params: Any) -> None:
+        self.namespace = system.Namespace()
+        super().__init__(name, **params)
+
+    def entered(self) -> AbstractContextManager[None]:
+        return self.namespace.entered()
+
+    def config(self, ip: str, **_: Any) -> None:
+        card = self.defaultIntf()
+        card.ip, card.prefixLen = ip.split("/")
+        with self.entered():
+            system.set_address(card.name, card.ip)
+            system.set_state(card.name, up=True)
+
+    def learn(self, other: "BatchHost") -> None:
+        with self.entered():
+            system.set_neighbour(self.defaultIntf().name, other.IP(), other.MAC())
+
+    def prepare_tcp(self, dilation: float) -> None:
+        with self.entered():
+            system.set_sysctl("ipv4/tcp_rmem", _TCP_BUFFERS)
+            system.set_sysctl("ipv4/tcp_wmem", _TCP_BUFFERS)
+            if dilation > 1:
+                route = "10.0.0.0/8", "dev", self.defaultIntf().name
+                least = f"{min(_RTO_MIN_MS * dilation, _RTO_MAX_MS):.0f}ms"
+                system.run("ip", "route", "replace", *route, "rto_min", least)
+
+
+class BatchSwitch(_LazyShell, OVSSwitch):  # type: ignore[misc]
+    def start(self, controllers: list[RemoteController]) -> None:
+        pass
+
+    @classmethod
+    def batchStartup(cls, switches: list["BatchSwitch"]) -> list["BatchSwitch"]:
+        bridges = {
+            switch.name: (switch.dpid, {card.name: n for n, card in switch.intfs.items() if n})
+            for switch in switches
+        }
+        controller = f"tcp:127.0.0.1:{CONTROLLER_PORT}"
+        switching.add_bridges(bridges, controller, switches[0].protocols.split(","))
+        return switches
+
+
+class _Controller(_LazyShell, RemoteController):  # type: ignore[misc]
+    def checkListening(self) -> None:
+        pass
+
+
+class _Card(Intf):  # type: ignore[misc]
+    def config(self, **_: Any) -> None:
+        pass
+
+
+class _Cable(Link):  # type: ignore[misc]
+    @classmethod
+    def makeIntfPair(cls, *_: Any, **__: Any) -> None:
+        pass
+
+    def commands(self) -> list[str]:
+        """For `ip -batch`. Without segmentation offload, each packet in a queue is one frame."""
+        near, far = self.intf1, self.intf2
+        single = "numtxqueues 1 numrxqueues 1 gso_max_segs 1"
+        add = f"link add {near.name} up {single} type veth peer name {far.name} {single}"
+        if isinstance(far.node, BatchHost):
+            return [f"{add} address {far.mac} netns /proc/1/fd/{far.node.namespace.descriptor}"]
+        return [add, f"link set {far.name} up"]
+
+
+def empty_network() -> Mininet:
+    Mininet.inited = True  # or it would change limits of the whole machine
+    classes = {"host": BatchHost, "switch": BatchSwitch, "link": _Cable, "intf": _Card}
+    net = Mininet(controller=_Controller, build=False, **classes)
+    net.addController("c0", port=CONTROLLER_PORT)
+    return net
+
+
+def build(net: Mininet, network: NetworkPlan) -> None:
+    ports, protocols = plan.ports(network), ",".join(network["openflow"])
+    for switch in range(network["switches"]):
+        net.addSwitch(plan.switch_name(switch), protocols=protocols)
+    for number, (switch, port) in enumerate(ports.hosts):
+        host = net.addHost(plan.host_name(number), ip=f"{plan.host_ip(number)}/8")
+        net.addLink(net.switches[switch], host, port, 0, addr2=plan.host_mac(number))
+    for (a, a_port), (b, b_port) in zip(ports.arcs[::2], ports.arcs[1::2], strict=True):
+        net.addLink(net.switches[a], net.switches[b], a_port, b_port)
+    system.run("ip", "-batch", "-", lines=[line for link in net.links for line in link.commands()])
+    net.start()

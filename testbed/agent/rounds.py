@@ -1,0 +1,176 @@
+"""One round from its plan to its raw results: route, warm, shape, run, and watch the machine."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from mininet.net import Mininet
+
+from testbed.agent import plan, system
+from testbed.agent.controller import Controller
+from testbed.agent.network import BatchHost
+from testbed.agent.plan import NetworkPlan, RoundPlan, Shape, Tracer
+from testbed.agent.shaping import Shaper
+from testbed.agent.stage import Cues, FlowStage, sleep_until, take_priority
+from testbed.agent.switching import OpenVSwitch
+from testbed.agent.system import SCRATCH, Breakdown
+from testbed.agent.tracing import Tracing
+from testbed.agent.wire import Message
+from testbed.traffic.base import Output
+
+_LOOKS, _REPORTS = 60, 10  # in a round: at the machine's health, and to the orchestrator
+_CAPTURED_BYTES = 128
+_SPARE_BYTES = 1 << 20
+
+
+class Rounds:
+    def __init__(
+        self,
+        net: Mininet,
+        network: NetworkPlan,
+        daemons: tuple[OpenVSwitch, Controller],
+        virtual_time: bool,
+        report: Callable[[float], None],
+    ) -> None:
+        self._hosts: list[BatchHost] = net.hosts
+        self._switching, self._controller = daemons
+        self._users_app = network["app"] is not None
+        self._virtual_time, self._report = virtual_time, report
+        ports = plan.ports(network)
+        self._interfaces = [plan.interface(*port) for port in ports.arcs]
+        self._shaper, self._tracing = Shaper(self._interfaces), Tracing(self._hosts, ports)
+        self._used = False
+
+    def prepare(self, round_: RoundPlan) -> list[list[int]]:
+        """Make the network ready for traffic, and say which way each tracer went."""
+        shapes = [Shape(*shape) for shape in round_["shapes"]]
+        tracers = [Tracer(*tracer) for tracer in round_["tracers"]]
+        self._shaper.apply([shape._replace(loss_pct=0) for shape in shapes])
+        self._controller.ask("routing", round_["routing"])
+        if self._used:
+            self._switching.empty_cache()
+        self._used = True
+        if len(tracers) * len(shapes) > 5000:
+            self._switching.widen_cache()
+        if not self._users_app:  # an app may learn where hosts are from their ARP
+            for source, destination in {tracer[:2] for tracer in tracers}:
+                self._hosts[source].learn(self._hosts[destination])
+        for host in {tracer.source for tracer in tracers if tracer.transport == "tcp"}:
+            self._hosts[host].prepare_tcp(round_["dilation"])
+        hop_s = max((2e-6 * shape.delay_us for shape in shapes), default=0)
+        try:
+            routes = self._tracing.routes(tracers, hop_s, settle=self._users_app)
+        except Breakdown as error:
+            said = self._controller.last_words() if self._users_app else ""
+            raise Breakdown(f"{error}. {said}".strip()) from None
+        self._shaper.apply(shapes)
+        return routes
+
+    def run(self, round_: RoundPlan) -> Message:
+        routes = self.prepare(round_)
+        captures = {host: self._start_capture(host) for host in round_["captures"]}
+        before = self._shaper.counters()
+        cues = Cues(len(round_["flows"]))
+        stages = [FlowStage(one, self._hosts, round_["dilation"], cues) for one in round_["flows"]]
+        threading.stack_size(1 << 18)
+        # After an error the agent ends without waiting for these threads.
+        pool = ThreadPoolExecutor(len(stages) + 2, initializer=self._take_priority)
+        flows = []
+        for stage in stages:
+            flows.append(pool.submit(stage.perform))
+            while not cues.set_up.acquire(timeout=1):
+                self._check(flows[-1:])
+        cues.release()
+        failures = pool.submit(self._play, round_["timeline"], cues)
+        health = pool.submit(self._watch, cues, round_["seconds"], flows).result()
+        cues.clear_up.set()
+        blobs = {
+            f"{number}/{name}": blob
+            for number, flow in enumerate(flows)
+            for name, blob in flow.result().items()
+        }
+        failures.result()
+        pool.shutdown()
+        self._check(flows)
+        for host, capture in captures.items():
+            capture.send_signal(signal.SIGTERM)
+            capture.communicate()
+            blobs[f"capture/{host}"] = _capture_file(host).read_bytes()
+        for stage in stages:
+            shutil.rmtree(stage.folder)
+        counters = [
+            [now - then for now, then in zip(*arc, strict=True)]
+            for arc in zip(self._shaper.counters(), before, strict=True)
+        ]
+        return Message("result", {"routes": routes, "counters": counters, **health}, blobs)
+
+    def _take_priority(self) -> None:
+        if self._virtual_time:  # the machine is ours alone
+            take_priority()
+
+    def _watch(self, cues: Cues, seconds: float, flows: list[Future[Output]]) -> dict[str, float]:
+        """The CPUs' load, and how late a sleeping thread wakes, while the flows send."""
+        step_s, late_s = max(seconds / _LOOKS, 0.002), [0.0]
+        sleep_until(cues.start)
+        idle_s, load, look = _idle_s(), None, 0
+        while load is None or not cues.ended.is_set():
+            look += 1
+            due = time.monotonic() + (step_s if load is None else max(step_s, 1.0))
+            cues.ended.wait(due - time.monotonic())
+            elapsed = time.monotonic() - cues.start
+            if load is None and not cues.ended.is_set():
+                late_s.append(time.monotonic() - due)
+            if load is None and (elapsed >= seconds or cues.ended.is_set()):
+                # Idle time is counted in hundredths of a second.
+                load = max(0.0, 1 - (_idle_s() - idle_s + 0.01) / elapsed)
+            if load is not None or look % (_LOOKS // _REPORTS) == 0:
+                self._check(flows)
+            if load is None and look % (_LOOKS // _REPORTS) == 0:
+                self._report(elapsed / seconds)
+        return {"load": load, "late_s": sorted(late_s)[int(0.9 * len(late_s))]}
+
+    def _check(self, flows: list[Future[Output]]) -> None:
+        if shutil.disk_usage(SCRATCH).free < _SPARE_BYTES:  # D-ITG would drop its log in silence
+            raise Breakdown("the machine has no room left for logs; send fewer packets")
+        self._switching.check()
+        self._controller.check()
+        for flow in flows:
+            if flow.done():
+                flow.result()
+
+    def _play(self, timeline: list[tuple[float, list[int]]], cues: Cues) -> None:
+        down: set[int] = set()
+        for at_s, links in timeline:
+            if cues.ended.wait(cues.start + at_s - time.monotonic()):
+                return
+            for link in down ^ set(links):
+                for name in self._interfaces[2 * link : 2 * link + 2]:
+                    system.set_state(name, up=link in down)
+            down = set(links)
+
+    def _start_capture(self, host: int) -> "subprocess.Popen[bytes]":
+        command = ["tcpdump", "-n", "-Z", "root", "--immediate-mode", "--nano", "-B", "32768"]
+        command += "-i", f"{plan.host_name(host)}-eth0", "-s", str(_CAPTURED_BYTES)
+        with self._hosts[host].entered():
+            capture = subprocess.Popen(
+                [*command, "-w", _capture_file(host)], stderr=subprocess.PIPE
+            )
+        assert capture.stderr
+        if b"listening on" not in (said := capture.stderr.readline()):
+            raise Breakdown(f"tcpdump failed: {said.decode(errors='replace')}")
+        return capture
+
+
+def _capture_file(host: int) -> Path:
+    return SCRATCH / f"{host}.pcap"
+
+
+def _idle_s() -> float:
+    """The time that a CPU has been idle, on average."""
+    return float(Path("/proc/uptime").read_text().split()[1]) / (os.cpu_count() or 1)

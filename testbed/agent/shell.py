@@ -1,0 +1,61 @@
+"""Mininet's prompt, on a terminal whose keys and screen travel as messages."""
+
+import fcntl
+import os
+import signal
+import struct
+import sys
+import termios
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from mininet.log import setLogLevel
+from mininet.net import Mininet
+
+from testbed.agent.wire import Message
+
+_PROMPT, _END = b"mininet> ", b"\0"
+
+
+def interact(
+    net: Mininet,
+    terminal: dict[str, Any],
+    requests: Callable[[], Message],
+    send: Callable[[Message], None],
+) -> None:
+    screen, tty = os.openpty()
+    os.environ["TERM"] = terminal["name"]
+    fcntl.ioctl(tty, termios.TIOCSWINSZ, struct.pack("2H4x", terminal["rows"], terminal["columns"]))
+    os.setsid()
+    fcntl.ioctl(tty, termios.TIOCSCTTY)  # so that Ctrl-C interrupts a command
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for standard in range(3):
+        os.dup2(tty, standard)
+    sys.stdout = open(1, "w", buffering=1, closefd=False)  # noqa: SIM115
+    prompted = threading.Semaphore(0)
+
+    def type_keys() -> None:
+        while True:
+            keys = requests()
+            if keys.kind == "line":  # from a script; a running command would swallow it
+                prompted.acquire()
+            os.write(screen, keys.blobs["keys"])
+
+    def show_screen() -> None:
+        shown = b""
+        while not shown.endswith(_END):
+            shown = shown[-len(_PROMPT) :] + (text := os.read(screen, 4096))
+            send(Message("screen", blobs={"text": text.removesuffix(_END)}))
+            if shown.endswith(_PROMPT):
+                prompted.release()
+
+    threading.Thread(target=type_keys, daemon=True).start()
+    showing = threading.Thread(target=show_screen, daemon=True)
+    showing.start()
+    from mininet.cli import CLI  # now, so that it finds the terminal
+
+    setLogLevel("output")
+    CLI(net, stdin=sys.stdin)
+    os.write(tty, _END)
+    showing.join()

@@ -1,0 +1,125 @@
+"""Runs a round's flows together, each in a thread, from a common start."""
+
+import os
+import select
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+
+from testbed.agent import plan
+from testbed.agent.network import BatchHost
+from testbed.agent.plan import FlowPlan
+from testbed.agent.system import SCRATCH
+from testbed.traffic import PROBES
+from testbed.traffic.base import Output, ProbeError
+
+_SETUP_S = 120.0
+_WAKING_S = 0.0005  # for each thread, between the last set-up and the start
+
+
+def take_priority() -> None:
+    """On one CPU, this thread and its programs must not wait for anything else that runs."""
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+
+
+def sleep_until(moment: float) -> None:
+    time.sleep(max(0.0, moment - time.monotonic()))
+
+
+class Cues:
+    """The moments that all flows share."""
+
+    def __init__(self, flows: int) -> None:
+        self.start = 0.0
+        self.set_up = threading.Semaphore(0)
+        self.go, self.ended = threading.Event(), threading.Event()
+        self.all_ended = threading.Barrier(flows, self.ended.set)
+        self.clear_up = threading.Event()
+        self._flows = flows
+
+    def release(self) -> None:
+        self.start = time.monotonic() + _WAKING_S * (self._flows + 10)
+        self.go.set()
+
+
+class FlowStage:
+    """The agent's side of `traffic.base.Stage`."""
+
+    def __init__(self, flow: FlowPlan, hosts: list[BatchHost], dilation: float, cues: Cues) -> None:
+        self.destination_ip = plan.host_ip(flow["destination"])
+        self.port, self.spare_port = flow["port"], flow["port"] + plan.MOST_FLOWS
+        self.seed, self.dilation = flow["seed"], dilation
+        self.setup_s = 2 * flow["drain_s"]
+        self.folder = SCRATCH / f"flow-{self.port}"
+        self._flow, self._hosts, self._cues = flow, hosts, cues
+        self._programs: list[subprocess.Popen[bytes]] = []
+
+    def perform(self) -> Output:
+        self.folder.mkdir()
+        with (self.folder / "printed").open("wb") as self._printed:
+            try:
+                return PROBES[self._flow["probe"]](**self._flow["options"]).run(self)
+            finally:
+                for program in self._programs:
+                    program.kill()
+                    program.wait()
+
+    def at_source(self) -> AbstractContextManager[None]:
+        return self._hosts[self._flow["source"]].entered()
+
+    def at_destination(self) -> AbstractContextManager[None]:
+        return self._hosts[self._flow["destination"]].entered()
+
+    def spawn(self, *command: object, stdout: int | None = None) -> "subprocess.Popen[bytes]":
+        output = self._printed if stdout is None else stdout
+        program = subprocess.Popen(list(map(str, command)), stdout=output, stderr=self._printed)
+        self._programs.append(program)
+        return program
+
+    def await_that(self, condition: Callable[[], object], what: str) -> None:
+        pause_s, deadline = 0.001, time.monotonic() + _SETUP_S
+        while True:
+            os.sched_yield()  # what is awaited is mostly ready to run
+            if any(program.poll() is not None for program in self._programs):
+                raise self.failure(f"a program ended while waiting for {what}")
+            if condition():
+                return
+            if time.monotonic() > deadline:
+                raise self.failure(f"waited in vain for {what}")
+            time.sleep(pause_s := min(2 * pause_s, 0.5))
+
+    def await_start(self) -> None:
+        self._cues.set_up.release()
+        self._cues.go.wait()
+        sleep_until(self._cues.start + self._flow["start_s"])
+
+    def await_exit(self, process: "subprocess.Popen[bytes]", seconds: float) -> int:
+        handle, ended = os.pidfd_open(process.pid), select.poll()  # Popen.wait would poll
+        ended.register(handle, select.POLLIN)
+        in_time = ended.poll(min(1000 * (seconds + 10 * self.setup_s + _SETUP_S), 2**31 - 1))
+        os.close(handle)
+        if not in_time:
+            raise self.failure("a program did not end")
+        return process.wait()
+
+    def await_delivery(self, missing: Callable[[], int]) -> None:
+        drain_s, before = self._flow["drain_s"], None
+        pause_s = min(0.005 * self.dilation, drain_s)
+        while (count := missing()) > 0:
+            if count != before:
+                before, deadline = count, time.monotonic() + drain_s
+            elif time.monotonic() > deadline:
+                return
+            time.sleep(pause_s := min(2 * pause_s, drain_s / 4))
+
+    def await_end(self) -> None:
+        self._cues.all_ended.wait()
+        self._cues.clear_up.wait()
+
+    def failure(self, what: str) -> ProbeError:
+        printed = ""
+        with suppress(OSError):
+            printed = " ".join((self.folder / "printed").read_text(errors="replace").split())
+        return ProbeError(f"{what}: {printed[-300:]}" if printed else what)

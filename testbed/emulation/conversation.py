@@ -1,0 +1,62 @@
+"""Talking to one agent, with every way of losing it turned into a clear error."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from testbed.agent import plan, wire
+from testbed.agent.wire import Message
+from testbed.errors import MachineError, TrialError
+from testbed.machines.base import Connection, Machine
+
+
+class Conversation:
+    def __init__(self, machine: Machine, connection: Connection) -> None:
+        self._name, self._connection = machine.name, connection
+        self._sending = threading.Lock()
+        self.paused = connection.paused
+
+    def send(self, message: Message) -> None:
+        # If the agent has gone, its last message or the machine's says why.
+        with self._sending, suppress(OSError):
+            self._connection.stream.sendall(wire.encode(message))
+
+    def receive(self) -> Message:
+        try:
+            message = wire.receive(self._connection.stream.recv)
+        except TimeoutError:
+            raise TrialError(f"{self._name} stopped answering") from None
+        except (EOFError, OSError):
+            why = self._connection.last_words()
+            raise TrialError(f"the agent on {self._name} was lost: {why}") from None
+        if message.kind == "unfit":
+            raise MachineError(f"{self._name} cannot run trials: {message.body}")
+        if message.kind == "failed":
+            raise TrialError(message.body)
+        return message
+
+    def await_message(self, kind: str, meanwhile: Callable[[Message], None]) -> Message:
+        while (message := self.receive()).kind != kind:
+            meanwhile(message)
+        return message
+
+
+@contextmanager
+def conversation(
+    machine: Machine, memory_mb: int, patience_s: float | None, interactive: bool = False
+) -> Iterator[Conversation]:
+    """`patience_s` is for virtual time, where the agent has no clock to keep a pulse by."""
+    with machine.connect(memory_mb, interactive) as connection:
+        connection.stream.settimeout(patience_s if machine.virtual_time else plan.SILENCE_S)
+        agent, ended = Conversation(machine, connection), threading.Event()
+
+        def pulse() -> None:
+            while not ended.wait(plan.PULSE_S):
+                agent.send(Message("pulse"))
+
+        if not machine.virtual_time:
+            threading.Thread(target=pulse, daemon=True).start()
+        try:
+            yield agent
+        finally:
+            ended.set()

@@ -1,0 +1,69 @@
+"""How far to stretch time, so that the guest's one CPU never sets the result.
+
+At a dilation of 10, delays and intervals are ten times as long and rates a tenth, and the results
+are scaled back. On virtual time the waiting is skipped, so this costs little.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from testbed.emulation import frames
+from testbed.emulation.flows import Flow
+from testbed.emulation.layout import Layout
+from testbed.emulation.spec import LONGEST_DELAY_MS, MOST_DILATION, MOST_JITTER_MS
+
+# The guest's CPU time for a packet: at its two hosts, and at each link between.
+PACKET_S, HOP_S = 30e-6, 8e-6
+STEPS = 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, MOST_DILATION
+_LOAD = 0.25
+_LEAST_BYTES_PER_S = 1000  # netem's rate is a whole number
+
+
+def automatic(
+    layout: Layout,
+    flows: Sequence[Flow],
+    paths: Sequence[list[int]],
+    tolerance_ms: float,
+    together: bool,
+) -> float:
+    """`paths` hold each flow's arcs. Flows that send `together` wait for each other's turn."""
+    costs = [PACKET_S + HOP_S * len(path) for path in paths]
+    load = sum(map(float.__mul__, frames_per_s(layout, flows, paths), costs))
+    # TCP's and controllers' own timers are not stretched, so they get as little as will do.
+    timed = layout.settings.controller or any(flow.probe.transport == "tcp" for flow in flows)
+    error_ms = 1000 * (sum(costs) if together else max(costs)) * (1 if timed else 5)
+    # A reroute takes the controller and the switches some milliseconds of CPU.
+    rerouting = 10 if layout.settings.failures and not timed else 1
+    own = max(flow.probe.least_dilation for flow in flows)
+    return step(layout, max(load / _LOAD, error_ms / tolerance_ms, rerouting, own))
+
+
+def step(layout: Layout, needed: float) -> float:
+    """The next round figure, as far as the links allow."""
+    rates = [link.bandwidth_mbps for link in layout.topology.links if link.bandwidth_mbps]
+    most = min(
+        LONGEST_DELAY_MS / max(*layout.delays_ms, 1),
+        MOST_JITTER_MS / max(link.jitter_ms or 1e-3 for link in layout.topology.links),
+        125_000 * min(rates, default=MOST_DILATION) / _LEAST_BYTES_PER_S,
+    )
+    possible = [value for value in STEPS if value <= most] or [1]
+    return next((value for value in possible if value >= needed), possible[-1])
+
+
+def frames_per_s(layout: Layout, flows: Sequence[Flow], paths: Sequence[list[int]]) -> list[float]:
+    """What each flow sends and gets back, were links shared evenly among bulk transfers."""
+    bulk = Counter(
+        arc for flow, path in zip(flows, paths, strict=True) if flow.probe.bulk for arc in path
+    )
+    rates = []
+    for flow, path in zip(flows, paths, strict=True):
+        probe = flow.probe
+        if probe.bulk:
+            links = [(layout.topology.links[arc // 2], bulk[arc]) for arc in path]
+            mbps = min((link.bandwidth_mbps or float("inf")) / share for link, share in links)
+            rate = 125_000 * mbps / frames.LARGEST_FRAME
+        else:
+            size = float(frames.on_the_wire(probe.transport, probe.payload))
+            rate = probe.packets_per_s * -(-size // frames.LARGEST_FRAME)
+        rates.append(rate * (1 if probe.transport == "udp" else 2))
+    return rates

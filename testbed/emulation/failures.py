@@ -1,0 +1,50 @@
+"""From a campaign's failures to the links that are down at each moment."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Iterable
+
+from testbed.emulation.layout import Layout
+from testbed.emulation.spec import FailureSpec
+from testbed.errors import InputError
+
+
+def timeline(
+    layout: Layout, seed: int, paths: Iterable[list[int]] = ()
+) -> list[tuple[float, frozenset[int]]]:
+    """Each moment at which the set of failed links changes. `paths` hold the traffic's arcs."""
+    draw, spans = random.Random(f"failures {seed}"), list[tuple[float, float, set[int]]]()
+    use = Counter(arc // 2 for path in paths for arc in path)
+    for failure in layout.settings.failures:
+        end = failure.at + (failure.duration or math.inf)
+        taken = {link for _, _, links in spans for link in links}
+        spans.append((failure.at, end, _links(layout, failure, taken, use, draw)))
+    moments = sorted({moment for span in spans for moment in span[:2]} - {math.inf})
+    return [
+        (now, frozenset(link for at, end, links in spans if at <= now < end for link in links))
+        for now in moments
+    ]
+
+
+def _links(
+    layout: Layout, failure: FailureSpec, taken: set[int], use: Counter[int], draw: random.Random
+) -> set[int]:
+    ends = [{link.a, link.b} for link in layout.topology.links]
+    if failure.switch == "random":
+        candidates = sorted(
+            set(range(layout.switches)) - {layout.root}, key=layout.sites.__getitem__
+        )
+        wanted = {draw.choice(candidates)}
+    elif failure.switch is not None:
+        wanted = {layout.node(failure.switch)}
+    elif isinstance(failure.link, tuple):
+        wanted = set(map(layout.node, failure.link))
+        if wanted not in ends:
+            raise InputError(
+                "no link joins {!r} and {!r}; name two neighbours".format(*failure.link)
+            )
+    else:
+        free = [link for link in range(len(ends)) if link not in taken] or list(range(len(ends)))
+        return {draw.choice(free) if failure.link == "random" else max(free, key=use.__getitem__)}
+    return {link for link, joined in enumerate(ends) if wanted <= joined}

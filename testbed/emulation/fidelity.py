@@ -1,0 +1,132 @@
+"""Whether a round measured the network, or the machine that emulated it."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from testbed.emulation import frames
+from testbed.emulation.layout import DEFAULT_QUEUE, Layout
+from testbed.emulation.measurement import Fidelity
+from testbed.emulation.outcome import FlowOutcome, Outcome
+from testbed.emulation.rounds import Round
+
+VIRTUAL_MS = 0.1
+REAL_MS, REAL_SHARE = 1.0, 0.05
+MOST_LOAD = 0.7
+_SHORT_SHARE, _FINEST_MS = 0.1, 0.001  # on virtual time, where paths are shorter than 1 ms
+_FULL = 0.8  # a link's utilisation from which its queue may be any length
+_KEPT_RATE = 0.95
+_ORDER = "ok", "congested", "unfaithful"
+
+
+class Verdict(NamedTuple):
+    fidelity: Fidelity
+    reason: str = ""
+
+
+def worst(verdicts: list[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: _ORDER.index(verdict.fidelity))
+
+
+def tolerance_ms(round_: Round, virtual_time: bool) -> float | None:
+    """One way. None where it follows each flow's delay."""
+    layout = round_.layout
+    if layout.settings.tolerance or not virtual_time:
+        return layout.settings.tolerance
+    mean_ms = np.mean([sum(layout.delays_ms[arc // 2] for arc in path) for path in round_.paths])
+    return float(np.clip(_SHORT_SHARE * mean_ms, _FINEST_MS, VIRTUAL_MS)) if mean_ms else VIRTUAL_MS
+
+
+def judge(round_: Round, outcome: Outcome, tolerance: float | None) -> Verdict:
+    layout, waits_ms = round_.layout, _longest_waits_ms(round_, outcome)
+    verdicts = [_judge_flow(layout, one, outcome, waits_ms, tolerance) for one in outcome.flows]
+    datagrams = [one for one in outcome.flows if one.flow.probe.transport != "tcp"]
+    unexplained = sum(one.lost for one in datagrams) - outcome.counters[:, 2].sum()
+    if unexplained > 0 and not (layout.settings.failures or layout.settings.controller):
+        verdicts.append(Verdict("unfaithful", f"{unexplained} packets were lost on no link"))
+    verdict = worst(verdicts)
+    # Where no delay vouches for the machine, its own health must.
+    if verdict.fidelity != "ok" or any(flow.probe.bulk for flow in round_.flows):
+        if outcome.load > MOST_LOAD:
+            return Verdict("unfaithful", f"the machine's CPU was {outcome.load:.0%} busy")
+        if verdict.fidelity != "unfaithful" and outcome.late_ms > (tolerance or REAL_MS):
+            return Verdict("unfaithful", f"the machine's timers ran {outcome.late_ms:.3g} ms late")
+    return verdict
+
+
+def _judge_flow(
+    layout: Layout, one: FlowOutcome, outcome: Outcome, waits_ms: list[float], limit: float | None
+) -> Verdict:
+    probe, settings = one.flow.probe, layout.settings
+    if probe.bulk:
+        return Verdict("ok")
+    name = " to ".join(
+        layout.topology.nodes[layout.hosts[host][0]].name
+        for host in (one.flow.source, one.flow.destination)
+    )
+    expected = probe.packets_per_s * probe.seconds
+    if probe.transport == "udp" and not probe.random and len(one.size) < _KEPT_RATE * expected:
+        return Verdict("unfaithful", f"{name} sent {len(one.size)} of {expected:.0f} packets")
+
+    legs = 1 + probe.round_trip
+    limit = limit or max(REAL_MS, REAL_SHARE * float(one.predicted_ms.mean()) / legs)
+    errors = (one.delay_ms - one.predicted_ms) / legs
+    # What arrived before the first failure is still judged by the intact network.
+    calm_until = min((failure.at for failure in settings.failures), default=math.inf)
+    calm = one.sent_s + one.delay_ms / 1000 < calm_until
+    error, calm_error = _mean(errors[one.arrived]), _mean(errors[calm])
+    off = f"{name} was {abs(error):.3g} ms {'over' if error > 0 else 'under'} its prediction"
+
+    drops, overflows = outcome.counters[one.arcs, 2:].sum(axis=0)
+    jitter_ms = sum(layout.topology.links[arc // 2].jitter_ms or 0 for arc in one.arcs) / legs
+    waited_ms = sum(waits_ms[arc] for arc in one.arcs) / legs
+    held = "TCP's window" if probe.transport == "tcp" else settings.controller and "the controller"
+    if calm_error < -limit - jitter_ms or (calm_error > limit + jitter_ms + waited_ms and not held):
+        return Verdict("unfaithful", f"{name} was {abs(calm_error):.3g} ms off its prediction")
+    if one.lost and not (drops or settings.failures or settings.controller):
+        return Verdict("unfaithful", f"{name} lost {one.lost} packets that no link dropped")
+    if settings.failures and (one.lost or abs(error) > limit):
+        return Verdict("congested", "links failed as planned")
+    if one.lost and (overflows or not drops or not one.arrived.any()):
+        return Verdict(
+            "congested", f"{name} lost {one.lost} packets to {_losers(overflows, drops)}"
+        )
+    if abs(error) > limit:
+        cause = "queues" if waited_ms and error > 0 else "jitter" if jitter_ms else held
+        return Verdict("congested", f"{off}, through {cause}")
+    return Verdict("ok")
+
+
+def _losers(overflows: int, drops: int) -> str:
+    return "full queues" if overflows else "lossy links" if drops else "the controller"
+
+
+def _mean(values: "np.ndarray[tuple[int, ...], np.dtype[np.float64]]") -> float:
+    return float(values.mean()) if len(values) else 0.0
+
+
+def _longest_waits_ms(round_: Round, outcome: Outcome) -> list[float]:
+    """By arc, the most that its counters and its flows allow a packet's mean wait to be."""
+    frames_at_once, bursty = Counter[int](), set[int]()
+    for one in outcome.flows:
+        probe = one.flow.probe
+        size = float(frames.on_the_wire(probe.transport, probe.payload))
+        for arc in one.arcs:
+            frames_at_once[arc] += math.ceil(size / frames.LARGEST_FRAME)
+            if probe.random or probe.transport == "tcp":
+                bursty.update((arc, arc ^ 1))
+    seconds = min(flow.probe.seconds for flow in round_.flows)
+    waits = []
+    for arc, (packets, size, _, overflows) in enumerate(outcome.counters.tolist()):
+        link = round_.layout.topology.links[arc // 2]
+        if not (link.bandwidth_mbps and packets):
+            waits.append(0.0)
+            continue
+        utilisation = size / (125_000 * link.bandwidth_mbps * seconds)
+        ahead = 1.0 + (DEFAULT_QUEUE if link.queue is None else link.queue)
+        if not (overflows or arc in bursty or utilisation > _FULL):
+            ahead = min(ahead, (frames_at_once[arc] - 1) / (1 - utilisation))
+        waits.append(ahead * frames.LARGEST_FRAME * 8e-3 / link.bandwidth_mbps)
+    return waits

@@ -1,0 +1,100 @@
+"""A workload as flows: which run together, and when each starts."""
+
+import itertools
+import random
+from dataclasses import dataclass
+
+from testbed.agent.plan import FIRST_PORT, MOST_FLOWS, Tracer
+from testbed.emulation import frames
+from testbed.emulation.layout import Layout
+from testbed.emulation.patterns import Names, Pair, pairs
+from testbed.emulation.traffic_spec import TrafficSpec
+from testbed.errors import InputError
+from testbed.traffic.base import Probe
+
+WAVE = 1024  # flows of `all-pairs` that run together
+MOST_TRIAL_FLOWS = 100_000
+HEAD_START_S = 1.0  # of the background
+
+
+@dataclass(frozen=True)
+class Workload:
+    traffic: TrafficSpec
+    seed: int
+    site_names: Names = None
+
+
+@dataclass(frozen=True)
+class Flow:
+    source: int  # hosts
+    destination: int
+    kind: str
+    probe: Probe
+    port: int
+    seed: float
+    start_s: float
+    measured: bool  # or background
+
+    @property
+    def tracers(self) -> list[Tracer]:
+        """The way there, and the way back if anything takes it."""
+        like = self.probe.transport, self.port, frames.may_fragment(self.probe)
+        there = Tracer(self.source, self.destination, *like)
+        back = Tracer(self.destination, self.source, *like)
+        return [there] if self.probe.transport == "udp" else [there, back]
+
+
+def waves(layout: Layout, workload: Workload) -> list[list[Flow]]:
+    """Each wave lists its measured flows first. Raises InputError if they cannot be made."""
+    traffic, background = workload.traffic, workload.traffic.background
+    measured = _streams(layout, traffic, workload.seed, workload.site_names)
+    loading = _streams(layout, background, workload.seed + 1, workload.site_names)
+    count = -(-len(measured) // WAVE) if traffic.pattern == "all-pairs" else 1
+    size = -(-len(measured) // count)
+    if size + len(loading) > MOST_FLOWS:
+        raise InputError(f"{size + len(loading)} flows would run at once; the most is {MOST_FLOWS}")
+    draw, probe, result = random.Random(workload.seed), traffic.options, []
+    for first in range(0, len(measured), size):
+        wave: list[Flow] = []
+        start_s = HEAD_START_S if background else 0.0
+        _add(wave, traffic, probe, measured[first : first + size], start_s, draw)
+        if background:
+            seconds = max(flow.start_s for flow in wave) + probe.seconds
+            _add(wave, background, background.options.lasting(seconds), loading, None, draw)
+        result.append(wave)
+    return result
+
+
+def _streams(layout: Layout, traffic: TrafficSpec | None, seed: int, names: Names) -> list[Pair]:
+    if traffic is None:
+        return []
+    each = (pair for pair in pairs(layout, traffic, seed, names) for _ in range(traffic.streams))
+    streams = list(itertools.islice(each, MOST_TRIAL_FLOWS + 1))
+    if len(streams) > MOST_TRIAL_FLOWS:
+        raise InputError(f"{traffic.pattern} has over {MOST_TRIAL_FLOWS:,} flows; try permutation")
+    return streams
+
+
+def _add(
+    wave: list[Flow],
+    traffic: TrafficSpec,
+    probe: Probe,
+    streams: list[Pair],
+    start_s: float | None,  # None for the background
+    draw: random.Random,
+) -> None:
+    """First packets are spread over one interval, except in an incast."""
+    together = probe.bulk or traffic.pattern == "incast"
+    spread_s = 0.0 if together else min(1 / probe.packets_per_s, probe.seconds)
+    for turn, (source, destination, weight) in enumerate(streams):
+        flow = Flow(
+            source=source,
+            destination=destination,
+            kind=traffic.probe,
+            probe=probe.weighted(weight),
+            port=FIRST_PORT + len(wave),
+            seed=draw.uniform(0.001, 0.999),
+            start_s=(start_s or 0.0) + spread_s * turn / len(streams),
+            measured=start_s is not None,
+        )
+        wave.append(flow)

@@ -1,0 +1,22 @@
+"""How many bytes a payload puts on a link. Rates count Ethernet's header, but no preamble or CRC."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from testbed.traffic.base import Probe, Transport
+
+LARGEST_FRAME = 1514
+TCP_SEGMENT = 1448  # with timestamps
+_FRAGMENT = 1480
+_DATAGRAM_HEADER = 8  # of UDP, and of an ICMP echo
+
+
+def may_fragment(probe: Probe) -> bool:
+    return probe.transport != "tcp" and probe.largest_payload + _DATAGRAM_HEADER > _FRAGMENT
+
+
+def on_the_wire(transport: Transport, payload: ArrayLike) -> NDArray[np.float64]:
+    """The bytes of all the frames that carry a payload."""
+    size = np.asarray(payload, float)
+    size, room = (size, TCP_SEGMENT) if transport == "tcp" else (size + _DATAGRAM_HEADER, _FRAGMENT)
+    return size + np.ceil(size / room) * (LARGEST_FRAME - room)

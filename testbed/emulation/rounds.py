@@ -1,0 +1,104 @@
+"""A wave of flows, planned for the agent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from testbed.agent.plan import FlowPlan, RoundPlan, Shape, Tracer
+from testbed.emulation import failures, frames, routing
+from testbed.emulation.flows import Flow
+from testbed.emulation.layout import Layout
+
+_TCP_PATIENCE_S = 130.0  # its longest wait before it sends again is 120 s
+_MARGIN_S = 0.25
+
+
+@dataclass(frozen=True)
+class Round:
+    layout: Layout
+    flows: Sequence[Flow]
+    seed: int
+
+    @cached_property
+    def tracers(self) -> list[Tracer]:
+        """Every flow's way there, in the flows' order, and then the ways back."""
+        there = [flow.tracers[0] for flow in self.flows]
+        back = [tracer for flow in self.flows for tracer in flow.tracers[1:]]
+        if self.layout.settings.controller:  # an app may learn from the other direction
+            back += [
+                tracer._replace(source=tracer.destination, destination=tracer.source)
+                for tracer in there
+                if tracer.transport == "udp"
+            ]
+        return there + back
+
+    @cached_property
+    def routes(self) -> routing.Routes:
+        return routing.routes(self.layout, self.tracers, self.seed)
+
+    @property
+    def paths(self) -> list[list[int]]:
+        """What each flow's path is expected to be like."""
+        return self.routes.typical[: len(self.flows)]
+
+    @property
+    def start_s(self) -> float:
+        """When the measured traffic begins."""
+        return self.flows[0].start_s
+
+    @property
+    def leaves_traces(self) -> bool:
+        """Whether the network is no longer as new afterwards."""
+        tcp = any(flow.probe.transport == "tcp" for flow in self.flows)
+        return tcp or bool(self.layout.settings.failures or self.layout.settings.controller)
+
+    def plan(self, dilation: float) -> RoundPlan:
+        layout, settings, shapes = self.layout, self.layout.settings, self.layout.shapes(dilation)
+        timeline = failures.timeline(layout, self.seed, self.paths)
+        tables = []
+        if not settings.controller:
+            states = [
+                (down, routing.routes(layout, self.tracers, self.seed, down))
+                for _, down in timeline
+            ]
+            tables = routing.tables(self.routes, states)
+        drain_s = self._drain_s(shapes)
+        return {
+            "shapes": shapes,
+            "routing": {
+                "tables": tables,
+                "reroute_after_s": settings.reroute_after / 1000 * dilation,
+                "seed": self.seed,
+            },
+            "tracers": self.tracers,
+            "flows": [_flow_plan(flow, dilation, drain_s) for flow in self.flows],
+            "timeline": [((self.start_s + at) * dilation, sorted(down)) for at, down in timeline],
+            "captures": layout.captured,
+            "dilation": dilation,
+            "seconds": max(flow.start_s + flow.probe.seconds for flow in self.flows) * dilation,
+        }
+
+    def _drain_s(self, shapes: Sequence[Shape]) -> float:
+        """A round trip through full queues, on the worst path that a packet could take."""
+        worst = sorted(
+            (shape.delay_us + shape.jitter_us) / 1e6
+            + (shape.queue + 1) * frames.LARGEST_FRAME / (shape.bytes_per_s or float("inf"))
+            for shape in shapes
+        )
+        settings = self.layout.settings
+        unknown = settings.failures or settings.controller
+        hops = self.layout.switches if unknown else max(map(len, self.routes.typical))
+        return 2 * sum(worst[-hops:]) + _MARGIN_S
+
+
+def _flow_plan(flow: Flow, dilation: float, drain_s: float) -> FlowPlan:
+    return {
+        "source": flow.source,
+        "destination": flow.destination,
+        "probe": flow.kind,
+        "options": flow.probe.options(),
+        "port": flow.port,
+        "seed": flow.seed,
+        "start_s": flow.start_s * dilation,
+        "drain_s": drain_s + (_TCP_PATIENCE_S if flow.probe.transport == "tcp" else 0),
+    }

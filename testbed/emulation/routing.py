@@ -1,0 +1,115 @@
+"""The switches' tables, for just the hosts that the traffic uses."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from testbed.agent.plan import Rule, Table, Tracer, host_ip
+from testbed.emulation.layout import Layout
+from testbed.topology.routes import next_hops, shortest_paths
+
+Match = tuple[tuple[str, Any], ...]
+_IP, _ARP = ("eth_type", 0x0800), ("eth_type", 0x0806)
+_PROTOCOLS = {"tcp": 6, "udp": 17}
+
+
+@dataclass
+class Routes:
+    """For one state of the links. The lists have an entry for each tracer."""
+
+    ports: dict[tuple[int, Match], list[int]] = field(default_factory=dict)
+    allowed: list[Set[int]] = field(default_factory=list)  # the arcs that it may take
+    typical: list[list[int]] = field(default_factory=list)  # those it takes, or under ecmp might
+
+
+def routes(
+    layout: Layout, tracers: Sequence[Tracer], seed: int, down: Set[int] = frozenset()
+) -> Routes:
+    choose = _by_path if layout.settings.routing == "ksp" else _by_destination
+    found = choose(layout, tracers, seed, down)
+    for tracer in tracers:
+        switch, port = layout.ports.hosts[tracer.destination]
+        found.ports[switch, _to(tracer.destination)] = [port]
+    return found
+
+
+def tables(intact: Routes, failed: Sequence[tuple[Set[int], Routes]]) -> list[Table]:
+    """A table keeps the rules before it where it has none, for packets that are on their way."""
+    ports = intact.ports
+    by_state = {frozenset[int](): ports}
+    for down, state in failed:
+        by_state[frozenset(down)] = ports = ports | state.ports
+    return [
+        {
+            "down": sorted(down),
+            "rules": [(at, dict(match), out) for (at, match), out in rules.items()],
+        }
+        for down, rules in by_state.items()
+    ]
+
+
+def arp_rules(rules: Sequence[Rule]) -> list[Rule]:
+    """Carry ARP as IP is carried, towards the host that it asks for, so nothing is flooded."""
+    return [
+        (switch, dict([_ARP], arp_tpa=match["ipv4_dst"]), ports[:1])
+        for switch, match, ports in rules
+    ]
+
+
+def _to(host: int) -> Match:
+    return _IP, ("ipv4_dst", host_ip(host))
+
+
+def _by_destination(layout: Layout, tracers: Sequence[Tracer], seed: int, down: Set[int]) -> Routes:
+    settings, exits, draw = layout.settings, layout.ports.arcs, random.Random(seed)
+    assert settings.routing != "ksp"
+    ends = (layout.hosts[tracer.destination][0] for tracer in tracers)
+    hops = next_hops(
+        layout.topology, ends, settings.routing, switch_delay_ms=settings.switch_delay, down=down
+    )
+    found, choices = Routes(), dict[tuple[int, int], list[int]]()
+    allowed: dict[int, set[int]] = {}
+    for tracer in tracers:
+        start, end = layout.hosts[tracer.source][0], layout.hosts[tracer.destination][0]
+        host, match, waiting = tracer.destination, _to(tracer.destination), [start]
+        found.allowed.append(allowed.setdefault(host, set()))
+        while waiting:
+            if (host, node := waiting.pop()) not in choices:
+                arcs = choices[host, node] = [layout.arc(at, node) for at in hops.links(end, node)]
+                allowed[host].update(arcs)
+                waiting += (exits[arc ^ 1][0] for arc in arcs)
+                if arcs:
+                    found.ports[node, match] = [exits[arc][1] for arc in arcs]
+        found.typical.append(path := [])
+        while arcs := choices[host, exits[path[-1] ^ 1][0] if path else start]:
+            path.append(draw.choice(arcs))
+    return found
+
+
+def _by_path(layout: Layout, tracers: Sequence[Tracer], seed: int, down: Set[int]) -> Routes:
+    """The flows of two nodes take turns on their k shortest paths, from a random one on."""
+    found, turns = Routes(), Counter[tuple[int, int]]()
+    options: dict[tuple[int, int], list[list[int]]] = {}
+    taken: dict[Match, list[int]] = {}
+    for tracer in tracers:
+        ends = layout.hosts[tracer.source][0], layout.hosts[tracer.destination][0]
+        if ends not in options:
+            options[ends] = shortest_paths(layout.topology, *ends, layout.settings.paths, down=down)
+            turns[ends] = random.Random(f"{seed} {ends}").getrandbits(32)
+        match = *_to(tracer.destination), ("ipv4_src", host_ip(tracer.source))
+        # The first flow of two hosts gives the path for all of theirs that ports cannot tell apart.
+        if match in taken and tracer.transport in _PROTOCOLS and not tracer.fragmented:
+            protocol = "ip_proto", _PROTOCOLS[tracer.transport]
+            match = *match, protocol, (f"{tracer.transport}_dst", tracer.port)
+        if match not in taken:
+            turns[ends] += 1
+            paths, node, taken[match] = options[ends] or [[]], ends[0], []
+            for link in paths[turns[ends] % len(paths)]:
+                taken[match].append(arc := layout.arc(link, node))
+                found.ports[node, match] = [layout.ports.arcs[arc][1]]
+                node = layout.ports.arcs[arc ^ 1][0]
+        found.typical.append(taken[match])
+        found.allowed.append(set(taken[match]))
+    return found

@@ -1,0 +1,140 @@
+"""A workload's outcomes as the tables and files of its Measurement."""
+
+import math
+import struct
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from testbed.agent.plan import host_name
+from testbed.emulation.fidelity import Verdict
+from testbed.emulation.layout import Layout
+from testbed.emulation.measurement import Measurement
+from testbed.emulation.outcome import Floats, FlowOutcome, Outcome
+
+_PCAP_HEADER, _PCAP_RECORD = 24, struct.Struct("<4I")
+
+
+def tabulate(
+    layout: Layout,
+    outcomes: Sequence[Outcome],
+    dilation: float,
+    verdict: Verdict,
+    tolerance_ms: float | None,
+    facts: Mapping[str, str | float],
+) -> Measurement:
+    flows = [one for outcome in outcomes for one in outcome.flows if one.flow.measured]
+    facts = {
+        **facts,
+        "dilation": dilation,
+        "waves": len(outcomes),
+        "cpu_load": round(max(outcome.load for outcome in outcomes), 3),
+    }
+    if background := [flow_row(layout, one) for one in outcomes[0].flows if not one.flow.measured]:
+        for column in "asked_mbps", "throughput_mbps":
+            if not math.isnan(total := sum(row[column] for row in background)):
+                facts[f"background_{column}"] = float(total)
+    return Measurement(
+        flows=pd.DataFrame([{"flow": at, **flow_row(layout, one)} for at, one in enumerate(flows)]),
+        packets=packet_table(flows),
+        links=link_table(layout, outcomes),
+        round_trip=flows[0].flow.probe.round_trip,
+        fidelity=verdict.fidelity,
+        reason=verdict.reason,
+        tolerance_ms=tolerance_ms,
+        facts=facts,
+        files=capture_files(outcomes, dilation),
+    )
+
+
+def flow_row(layout: Layout, one: FlowOutcome) -> dict[str, Any]:
+    probe, nodes = one.flow.probe, layout.topology.nodes
+    (src, src_host), (dst, dst_host) = (
+        layout.hosts[h] for h in (one.flow.source, one.flow.destination)
+    )
+    row: dict[str, Any] = {"src": nodes[src].name, "dst": nodes[dst].name}
+    row |= {"src_host": src_host, "dst_host": dst_host}
+    figures = "sent received loss_pct mean_ms p50_ms p99_ms jitter_ms throughput_mbps asked_mbps"
+    row |= dict.fromkeys([*figures.split(), "offered_mbps", "predicted_ms", "outage_ms"], math.nan)
+    row["predicted_ms"] = one.predicted_ms.mean()
+    if one.bulk_mbps is not None:
+        return row | {"throughput_mbps": one.bulk_mbps}
+
+    arrived = one.arrived
+    delays, arrivals_s = one.delay_ms[arrived], (one.sent_s + one.delay_ms / 1000)[arrived]
+    row |= {
+        "sent": len(arrived),
+        "received": len(delays),
+        "loss_pct": 100 * one.lost / len(arrived),
+        "throughput_mbps": _mbps(one.size[arrived].sum(), arrivals_s, probe.seconds),
+        "asked_mbps": 8e-6 * probe.packets_per_s * probe.payload,
+        "offered_mbps": _mbps(one.size.sum(), one.sent_s, probe.seconds),
+    }
+    if len(delays):
+        row["p50_ms"], row["p99_ms"] = np.percentile(delays, [50, 99])
+        row |= {"mean_ms": delays.mean(), "predicted_ms": one.predicted_ms[arrived].mean()}
+    if len(delays) > 1:
+        row["jitter_ms"] = np.abs(np.diff(delays)).mean()
+    if layout.settings.failures and probe.transport != "tcp":
+        row["outage_ms"] = _outage_ms(one)
+    return row
+
+
+def _mbps(size: int, moments_s: Floats, seconds: float) -> float:
+    """Over the time asked for, or longer if the packets took longer, as out of a full queue."""
+    return 8e-6 * size / max(seconds, float(np.ptp(moments_s)) if len(moments_s) else 0)
+
+
+def _outage_ms(one: FlowOutcome) -> float:
+    """The longest run of lost packets: from sending its first to sending the next that arrived."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[False], ~one.arrived, [False]])))
+    times = np.append(one.sent_s, one.sent_s[-1] + 1 / one.flow.probe.packets_per_s)
+    return 1000 * float((times[edges[1::2]] - times[edges[::2]]).max(initial=0))
+
+
+def packet_table(flows: Sequence[FlowOutcome]) -> pd.DataFrame:
+    columns = {"flow": np.repeat(np.arange(len(flows)), [len(one.size) for one in flows])}
+    for name in "sent_s", "delay_ms", "size":
+        columns[name] = np.concatenate([getattr(one, name) for one in flows])
+    return pd.DataFrame(columns)
+
+
+def link_table(layout: Layout, outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    counters = np.sum([outcome.counters for outcome in outcomes], axis=0)
+    names = [layout.topology.nodes[switch].name for switch, _ in layout.ports.arcs]
+    arcs = range(len(names))
+    return pd.DataFrame(
+        {
+            "link": [arc // 2 for arc in arcs],
+            "src": names,
+            "dst": [names[arc ^ 1] for arc in arcs],
+            "packets": counters[:, 0],
+            "bytes": counters[:, 1],
+            "dropped": counters[:, 2],
+        }
+    )
+
+
+def capture_files(outcomes: Sequence[Outcome], dilation: float) -> dict[str, bytes]:
+    return {
+        f"{host_name(host)}{f'-wave{wave}' if len(outcomes) > 1 else ''}.pcap": _undilated(
+            data, dilation
+        )
+        for wave, outcome in enumerate(outcomes, 1)
+        for host, data in outcome.captures.items()
+    }
+
+
+def _undilated(capture: bytes, dilation: float) -> bytes:
+    """A nanosecond pcap with its times scaled back towards its first packet."""
+    data, at, first = bytearray(capture), _PCAP_HEADER, None
+    while at + _PCAP_RECORD.size <= len(data):
+        seconds, nanoseconds, kept, length = _PCAP_RECORD.unpack_from(data, at)
+        moment = seconds * 10**9 + nanoseconds
+        first = first or moment
+        moment = first + round((moment - first) / dilation)
+        _PCAP_RECORD.pack_into(data, at, *divmod(moment, 10**9), kept, length)
+        at += _PCAP_RECORD.size + kept
+    return bytes(data)

@@ -1,0 +1,94 @@
+"""One QEMU process on an instruction-counting clock, with no network card."""
+
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Any
+
+from testbed.errors import MachineError
+from testbed.machines.processes import supervised
+
+PROGRAM = "qemu-system-x86_64"
+_PATIENCE_S = 120
+
+
+def program() -> str:
+    if found := shutil.which(PROGRAM):
+        return found
+    raise MachineError("the embedded VM needs QEMU: run `sudo apt-get install qemu-system-x86`")
+
+
+def quoted(value: object) -> str:
+    """A value within one of QEMU's comma-separated options."""
+    return str(value).replace(",", ",,")
+
+
+@dataclass
+class Qemu:
+    process: "subprocess.Popen[bytes]"
+    serial: socket.socket  # sshd is at its other end
+    _monitor: socket.socket
+    _console: IO[bytes]
+
+    def ask(self, command: str, files: Sequence[int] = (), **arguments: Any) -> Any:
+        """Run a QMP command. Raises OSError if QEMU is gone or refuses."""
+        request = json.dumps({"execute": command, "arguments": arguments})
+        socket.send_fds(self._monitor, [request.encode()], files)
+        with self._monitor.makefile("rb", buffering=0) as replies:
+            for reply in map(json.loads, replies):
+                if "error" in reply:
+                    raise OSError(f"QEMU refused {command}: {reply['error']['desc']}")
+                if "return" in reply:
+                    return reply["return"]
+        raise ConnectionError("QEMU has ended")
+
+    def console(self) -> str:
+        """What the guest and QEMU have printed."""
+        self._console.seek(0)
+        return self._console.read().decode(errors="replace")
+
+    def last_words(self) -> str:
+        """Why the guest or its agent has gone."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout=0.5)
+        said = self.console().partition("Kernel panic")[0].strip()[-1000:]
+        if self.process.returncode is None:
+            return said or "the SSH connection closed"
+        return f"QEMU ended with status {self.process.returncode}. {said}".strip()
+
+
+@contextmanager
+def started(options: Sequence[str]) -> Iterator[Qemu]:
+    """QEMU is reached through inherited sockets, so nobody else can, and no file is left."""
+    with ExitStack() as stack:
+        console = stack.enter_context(tempfile.TemporaryFile("a+b"))
+        serial, far_serial = map(stack.enter_context, socket.socketpair())
+        monitor, far_monitor = map(stack.enter_context, socket.socketpair())
+        command = [
+            *(program(), "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
+            *("-accel", "tcg", "-cpu", "max", "-nic", "none", "-serial", "stdio"),
+            *("-chardev", f"socket,id=monitor,fd={far_monitor.fileno()}"),
+            *("-mon", "chardev=monitor,mode=control"),
+            *("-chardev", f"socket,id=ssh,fd={far_serial.fileno()}"),
+            *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=ssh"),
+            *options,
+        ]
+        inherited = far_serial.fileno(), far_monitor.fileno()
+        process = stack.enter_context(
+            supervised(command, stdout=console, stderr=console, pass_fds=inherited)
+        )
+        stack.callback(process.kill)
+        far_serial.close()
+        far_monitor.close()
+        monitor.settimeout(_PATIENCE_S)
+        qemu = Qemu(process, serial, monitor, console)
+        try:
+            qemu.ask("qmp_capabilities")
+        except OSError:
+            raise MachineError(f"QEMU did not start: {qemu.console().strip()}") from None
+        yield qemu

@@ -1,0 +1,89 @@
+"""The embedded VM: real Linux on virtual time, reached by SSH over a serial port."""
+
+import base64
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from testbed.errors import TrialError
+from testbed.machines.base import Connection, Machine, stoppable
+
+if TYPE_CHECKING:
+    import paramiko
+
+    from testbed.machines.qemu import Qemu
+
+# A snapshot is made for each size on first use. Memory that the guest leaves alone costs nothing.
+MEMORY_MB = 2048, 7168
+_TYPICAL_USE_MB = 1500
+_PATIENCE_S = 120
+_ATTACH = "cat > /mnt/in <&3 & exec cat /mnt/out"
+
+
+class EmbeddedVm(Machine):
+    name = "vm"
+    virtual_time = True
+
+    def prepare(self) -> None:
+        from testbed.machines.snapshot import ensure_snapshot
+
+        ensure_snapshot(MEMORY_MB[0])
+
+    def capacity(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+        return max(1, min(cores or 1, memory_mb // _TYPICAL_USE_MB - 1))
+
+    @contextmanager
+    def connect(self, memory_mb: int = 0, interactive: bool = False) -> Iterator[Connection]:
+        with self.guest(memory_mb, interactive) as (vm, ssh):
+            channel = ssh.open_session(timeout=_PATIENCE_S)
+            channel.exec_command(f"exec 3<&0; {_ATTACH}")
+            yield Connection(channel, vm.last_words, lambda: _paused(vm))
+
+    @contextmanager
+    def guest(
+        self, memory_mb: int = 0, sleep: bool = False
+    ) -> Iterator[tuple["Qemu", "paramiko.Transport"]]:
+        """A fresh guest, and root's SSH session in it."""
+        import paramiko
+
+        from testbed.machines import snapshot
+
+        logging.getLogger("paramiko").addHandler(_SILENCE)
+        size = next((size for size in MEMORY_MB if size >= memory_mb), MEMORY_MB[-1])
+        folder = snapshot.ensure_snapshot(size)
+        host_key = base64.b64decode((folder / "host_key.pub").read_text().split()[1])
+        with ExitStack() as stack:
+            try:
+                vm = stack.enter_context(snapshot.restored(folder, size, sleep))
+                stack.enter_context(stoppable(vm.process.kill))
+                ssh = stack.enter_context(paramiko.Transport(vm.serial))
+                stack.callback(vm.process.kill)  # first, so that SSH has nobody to wait for
+                ssh.banner_timeout = ssh.handshake_timeout = ssh.auth_timeout = _PATIENCE_S
+                ssh.connect(
+                    hostkey=paramiko.Ed25519Key(data=host_key),
+                    username="root",
+                    pkey=paramiko.Ed25519Key(filename=str(folder / "user_key")),
+                )
+            except (OSError, EOFError, paramiko.SSHException) as error:
+                raise TrialError(f"the VM did not come up: {error}") from error
+            try:
+                yield vm, ssh
+            except (EOFError, paramiko.SSHException) as error:
+                raise TrialError(f"the VM was lost: {vm.last_words()}") from error
+
+
+_SILENCE = logging.NullHandler()  # or paramiko prints what it also raises
+
+
+@contextmanager
+def _paused(vm: "Qemu") -> Iterator[None]:
+    """An idle guest would race ahead and burn a core. If QEMU is gone, the stream will say so."""
+    with suppress(OSError):
+        vm.ask("stop")
+    yield
+    with suppress(OSError):
+        vm.ask("cont")
