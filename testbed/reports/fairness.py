@@ -41,9 +41,9 @@ def run_differences(study: Study) -> dict[str, list[str]]:
 def _unsound(comparison: Comparison) -> Iterator[Flag]:
     unranked = [entry for entry in comparison.entries if entry not in comparison.ranks]
     if marked := [entry.marked_label for entry in unranked if entry.mark]:
-        yield Flag("Not ranked", f"{listed(marked)}.", grave=True)
+        yield Flag("Some unranked", f"{listed(marked)}.", grave=True)
     if silent := [entry.label for entry in unranked if not entry.mark]:
-        yield Flag("Not ranked", f"{listed(silent)} delivered nothing.", grave=True)
+        yield Flag("Some unranked", f"{listed(silent)} delivered nothing.", grave=True)
     if partial := [entry.marked_label for entry in comparison.ranks if entry.mark]:
         text = f"{listed(partial)}. Only sound repetitions count."
         yield Flag("Repetitions missing", text, grave=True)

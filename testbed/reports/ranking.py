@@ -111,10 +111,11 @@ class Comparison:
         ]
 
     def _rank(self, entries: list[Entry]) -> None:
-        """The best mean shares its rank with all that it does not beat; then again for the rest."""
+        """Those that nothing beats share a rank; then again for the rest."""
         left = sorted(entries, key=lambda entry: entry.mean(self.measure), reverse=self.first.bulk)
         while left:
-            level = [entry for entry in left if not self.beats(left[0], entry)]
+            unbeaten = [e for e in left if not any(self.beats(other, e) for other in left)]
+            level = unbeaten or left  # runs of unequal length can beat each other in a circle
             self.ranks |= dict.fromkeys(level, len(self.ranks) + 1)
             left = [entry for entry in left if entry not in level]
 

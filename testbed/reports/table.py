@@ -7,7 +7,7 @@ from testbed.reports.entry import Entry
 from testbed.reports.measures import MEASURES, NOTHING, count, decimals, number, p_value
 from testbed.reports.ranking import LOSS_ALLOWANCE, Comparison
 
-VERSUS = ("Difference (%)", "Effect g", "p (Holm)", "Verdict")
+VERSUS = ("Against baseline (%)", "Effect g", "p (Holm)", "Verdict")
 
 
 class Cell(NamedTuple):

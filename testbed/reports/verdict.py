@@ -99,7 +99,7 @@ def _certainty(comparison: Comparison, best: Entry, second: Entry) -> Fact:
         return Fact("Certainty", "No test", cause)
     detail = f"{counted(len(best.used), 'repetition')}, Holm-corrected"
     if not comparison.beats(best, second):
-        detail = f"too weak to tell them apart; {detail}"
+        detail = f"{detail}; more may tell them apart"
     return Fact("Certainty", f"p {'= ' * (p >= 0.001)}{p_value(p)}", detail)
 
 

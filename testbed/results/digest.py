@@ -43,22 +43,21 @@ def digest(packets: "pd.DataFrame") -> Digest:
     sent_s, delays = packets["sent_s"].to_numpy(float), packets["delay_ms"].to_numpy(float)
     lost = np.isnan(delays)
     shares = np.linspace(0, 1, 0 if lost.all() else QUANTILES)
-    # An interval must hold a packet of each flow, or the curve shows only whose turn it was.
-    bins = min(_MOST_BINS, len(packets) / packets["flow"].nunique())
-    width = _round_up(float(np.ptp(sent_s)) / bins)
-    starts, interval = np.unique(np.floor(sent_s / width + 1e-9), return_inverse=True)
+    origin, width = _intervals(packets)
+    starts, interval = np.unique(np.floor((sent_s - origin) / width), return_inverse=True)
     return {
         "quantiles_ms": np.quantile(delays[~lost], shares).tolist() if len(shares) else [],
-        "time_s": ((starts + 0.5) * width).tolist(),
+        "time_s": (origin + (starts + 0.5) * width).tolist(),
         "sent": np.bincount(interval).tolist(),
         "lost": np.bincount(interval, lost).tolist(),
         "total_delay_ms": np.bincount(interval, np.nan_to_num(delays)).tolist(),
     }
 
 
-def _round_up(seconds: float) -> float:
-    """To one significant digit."""
-    if seconds <= 0:
-        return 1.0
-    unit = 10.0 ** math.floor(math.log10(seconds))
-    return math.ceil(seconds / unit) * unit
+def _intervals(packets: "pd.DataFrame") -> tuple[float, float]:
+    """Origin and width. Each holds whole rounds of the flows, or it shows whose turn it was."""
+    flows = packets.groupby("flow")["sent_s"]
+    first, last = flows.min(), flows.max()
+    gap = float(((last - first) / (flows.size() - 1).clip(lower=1)).median()) or 1.0
+    rounds = math.ceil((last.max() - first.min()) / gap / _MOST_BINS) or 1
+    return first.min() - gap / (2 * len(first)), gap * rounds

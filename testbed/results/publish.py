@@ -1,11 +1,12 @@
 """Writing what is derived from stored results: the CSV files, the page and the figures."""
 
 import re
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 from testbed.errors import InputError
+from testbed.inputs.files import replace_file
+from testbed.reports import typeset
 from testbed.reports.frames import to_csv
 from testbed.reports.page import render_page
 from testbed.results.folder import MANIFEST
@@ -13,13 +14,21 @@ from testbed.results.tables import Results, load
 from testbed.results.writer import storing
 
 PAGE = "report.html"
-FIGURES = "figures"
+_LATEX = "ranking.tex"
+_DRAWN = "figures/.drawn"  # lists our files there, so that no other is ever removed
 
 
 def publish(folder: Path | str) -> Results:
-    """The CSV files and the page. It ends every run, so it draws no figure."""
+    """The CSV files and the page. It ends every run, so it adds nothing that is slow to make.
+
+    What `report` wrote there earlier is brought up to date, or a paper would show old numbers.
+    """
     results = load(folder)
     _write_page(results, results.path)
+    if (results.path / _LATEX).exists():
+        _write_rankings(results, results.path)
+    if (results.path / _DRAWN).exists():
+        _write_figures(results, results.path)
     return results
 
 
@@ -31,18 +40,12 @@ def report(
     figures: bool = True,
 ) -> tuple[Results, Path]:
     """Everything for a paper, of one results folder or of several compared."""
-    from testbed.reports import typeset
-
     results = load(*folders, baseline=baseline)
     out = _destination(results, out)
     _write_page(results, out)
-    _write(out / "ranking.tex", typeset.latex(results.comparisons, baseline).encode())
-    _write(out / "ranking.md", typeset.markdown(results.comparisons, baseline).encode())
+    _write_rankings(results, out)
     if figures:
-        from testbed.reports.figures import draw_figures
-
-        for name, content in draw_figures(results.study, results.comparisons):
-            _write(out / FIGURES / name, content)
+        _write_figures(results, out)
     return results, out
 
 
@@ -67,13 +70,25 @@ def _write_page(results: Results, out: Path) -> None:
     _write(out / PAGE, render_page(results.study, results.comparisons, results.baseline).encode())
 
 
+def _write_rankings(results: Results, out: Path) -> None:
+    _write(out / _LATEX, typeset.latex(results.comparisons, results.baseline).encode())
+    _write(out / "ranking.md", typeset.markdown(results.comparisons, results.baseline).encode())
+
+
+def _write_figures(results: Results, out: Path) -> None:
+    from testbed.reports.figures import draw_figures
+
+    index, drawn = out / _DRAWN, []
+    earlier = index.read_text(encoding="utf-8").splitlines() if index.exists() else []
+    for name, content in draw_figures(results.study, results.comparisons):
+        _write(index.parent / name, content)
+        drawn.append(name)
+    _write(index, "\n".join(drawn).encode())
+    for path in list(index.parent.iterdir()):
+        if path.name in earlier and path.name not in drawn:
+            path.unlink()
+
+
 def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all: half a table would pass for a shorter one."""
-    staged = path.with_name(f".{uuid.uuid4().hex}.tmp")
     with storing(path.parent):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            staged.write_bytes(content)
-            staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
+        replace_file(path, content)

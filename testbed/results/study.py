@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from testbed.reports.study import BOX, Graph, Network, Run, Study, Trial
 from testbed.results.digest import read_digest
 from testbed.results.folder import StoredRun, StoredTrial
+from testbed.results.record import Record
 from testbed.traffic import PROBES
 
 
@@ -36,10 +39,15 @@ def _names(stored: Sequence[StoredRun]) -> list[str]:
     return names
 
 
+def _shared(record: Record, kind: type[Trial | Network]) -> dict[str, Any]:
+    """The fields that have the same name on disk and in a study."""
+    return record.model_dump(include={field.name for field in fields(kind)})
+
+
 def _trial(run: Run, stored: StoredTrial, label: str) -> Trial:
     probe = PROBES.get(stored.plan.probe)
     return Trial(
-        **stored.plan.model_dump(exclude={"folder"}),
+        **_shared(stored.plan, Trial),
         run=run,
         label=label,
         outcome=stored.outcome,
@@ -58,7 +66,7 @@ def _network(stored: StoredTrial) -> Network | None:
     if record is None:
         return None
     return Network(
-        **record.model_dump(exclude={"recipe", "design"}),
+        **_shared(record, Network),
         curve=record.design.curve if record.design else (),
         bound_ms=record.design.bound_ms if record.design else None,
         graph=cache(partial(_graph, stored)) if stored.measured else None,

@@ -21,7 +21,7 @@ class Results:
         self.runs = runs
         self.path = runs[0].path
         self.manifest = runs[0].manifest
-        self.baseline = baseline
+        self.baseline: str | None = baseline or self.manifest.campaign.get("baseline")
         self.study = study_of(runs)
         self.comparisons = compare(self.study)
         if baseline is not None:

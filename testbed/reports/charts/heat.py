@@ -34,8 +34,10 @@ def charts(comparison: Comparison) -> Iterator[HeatMap]:
         quantity = comparison.quantity.capitalize()
         note = (
             "Each topology's first repetition with a result, on one scale. A blank pair had no "
-            f"flow; a crossed one delivered nothing. Past {_MOST_SIDE} nodes, cells are merged."
+            "flow; a crossed one delivered nothing."
         )
+        if any(len(_sites(entry)) > _MOST_SIDE for entry in tables):
+            note += " A cell averages the flows of neighbouring nodes."
         labels = x_label, y_label, f"{quantity} ({comparison.unit})"
         limits = min(values), max(values)
         yield HeatMap("pairs", f"{quantity} by pair", note, *labels, limits, panels)

@@ -104,5 +104,9 @@ def _learning(trials: Sequence[Trial]) -> Iterator[Chart]:
             kept = np.unique(np.linspace(0, len(curve) - 1, _MOST_CURVE_POINTS).astype(int))
             x, y = curve[kept, column].tolist(), curve[kept, 2].tolist()
             series.append(Series(label, x, y, label, line="steps", markers=len(x) < 3))
+        bounds = {network.bound_ms for network in designs.values()}
+        if len(bounds) == 1 and (bound := bounds.pop()) is not None:
+            end = max(one.x[-1] for one in series)
+            series.append(Series("Lower bound", [0, end], [bound, bound], markers=False))
         title, y_label = f"Learning curves by {name}", "Predicted one-way delay (ms)"
         yield Chart(f"learning-{name}", title, note, x_label, y_label, series, from_zero=False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -54,13 +55,27 @@ def all_zero(series: Sequence[Series], measure: str) -> str:
     return "No packet was lost." if measure == "loss_pct" else "Zero for every topology."
 
 
+def _point(comparison: Comparison, entry: Entry, x: float, measure: str) -> Series:
+    point = series_of(entry, [x], [entry.mean(measure)], [entry.margin(measure)])
+    if measure == "mean_ms" and entry in comparison.lossy:
+        name = f"{point.name} (lost {number(entry.mean('loss_pct'), 1)}%)"
+        return replace(point, name=name, marked=True)
+    return point
+
+
 def _bars(comparison: Comparison, entries: list[Entry], measure: str) -> Chart:
-    series = [series_of(e, [0], [e.mean(measure)], [e.margin(measure)]) for e in entries]
+    series = [_point(comparison, entry, 0, measure) for entry in entries]
     title, label = naming(comparison, measure)
     note = WHISKERS
     if measure == "outage_ms":
-        note = f"The longest that any flow went without delivery. {note}"
+        note = (
+            "The longest run of lost packets in any flow. One that never recovers counts until "
+            f"its traffic ends. {note}"
+        )
     blank = all_zero(series, measure)
+    alike = len(series) > 1 and len({number(one.y[0]) for one in series}) == 1
+    if alike and measure != comparison.measure and not any(one.marked for one in series):
+        blank = blank or f"{number(series[0].y[0])} {MEASURES[measure].unit} for every topology."
     return Chart(PLOTTED[measure], title, note, "", label, series, "bars", instead=blank)
 
 
@@ -74,9 +89,7 @@ def _pareto(comparison: Comparison, entries: list[Entry]) -> Chart:
             links.append(cost)
             values.append(sign * value)
     series = [Series("Pareto front", links, values, line="steps")]
-    series += [
-        series_of(e, [e.mean("links")], [e.mean(measure)], [e.margin(measure)]) for e in entries
-    ]
+    series += [_point(comparison, entry, entry.mean("links"), measure) for entry in entries]
     title, label = naming(comparison, measure)
     note = (
         "The Pareto front rings each topology that no other betters with as few links. It follows "
@@ -98,7 +111,9 @@ def _distribution(comparison: Comparison, entries: list[Entry]) -> Chart:
             x = np.quantile(delays, shares, weights=weights, method="inverted_cdf")
             y = 100 * shares * arrived.mean()
             series.append(series_of(entry, x.tolist(), y.tolist(), line="straight"))
-    note = "Every packet of every repetition. A curve that stops short of 100% lost the rest."
+    note = (
+        "The packets of all repetitions that count. A curve that stops short of 100% lost the rest."
+    )
     x_label, y_label = f"{comparison.delay.capitalize()} (ms)", "Packets delivered within it (%)"
     blank = "" if series else "No packet arrived."
     return Chart(

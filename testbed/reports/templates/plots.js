@@ -28,9 +28,9 @@ function figure(value) {
 }
 
 function axis(label, look, more = {}) {
-  const title = { text: literal(label), standoff: 8 };
+  const title = { text: literal(label), standoff: 8, font: { size: 12 } };
   const lines = { gridcolor: look.rule, linecolor: look.rule, zerolinecolor: look.rule };
-  return { title, automargin: true, exponentformat: "none", ...lines, ...more };
+  return { title, automargin: true, ticks: "", exponentformat: "none", ...lines, ...more };
 }
 
 function named(names, most, every = 1) {
@@ -94,7 +94,7 @@ function upright(chart, look, hidden) {
   }));
   const ticks = chart.ticks.length ? named(chart.ticks, look.letters) : {};
   const layout = {
-    height: 360, showlegend: true,
+    height: (crowded ? 440 : 330) + 9 * data.filter((one) => one.showlegend).length, showlegend: true,
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", font: { size: 11 }, maxheight: 0.35 },
     xaxis: axis(chart.x_label, look, { type: chart.log_x ? "log" : "linear", ...ticks, ...(chart.log_x && { dtick: "D2", minorloglabels: "complete" }) }),
     yaxis: axis(chart.y_label, look, { rangemode: chart.from_zero ? "tozero" : "normal" }),
@@ -115,7 +115,7 @@ function heat(chart, look, panel) {
     type: "heatmap", z, hovertext, hoverinfo: "text", hoverongaps: false, xgap: gap, ygap: gap,
     zmin: chart.limits[0], zmax: chart.limits[1],
     colorscale: shared.scale.map((colour, at) => [at / (shared.scale.length - 1), colour]),
-    colorbar: { title: { text: literal(chart.z_label), side: "right" }, thickness: 10, outlinewidth: 0 },
+    colorbar: { title: { text: literal(chart.z_label), side: "right", font: { size: 12 } }, thickness: 10, outlinewidth: 0 },
   }, {
     type: "scatter", mode: "markers", hoverinfo: "skip", marker: { symbol: "x", color: look.ink },
     x: silent.map((cell) => cell[1]), y: silent.map((cell) => cell[0]),
@@ -123,7 +123,7 @@ function heat(chart, look, panel) {
   const sides = (names, every) => named(names, look.letters, every);
   const layout = {
     height: chart.y_label ? 440 : Math.max(300, 70 + 18 * rows.length), showlegend: false,
-    xaxis: axis(chart.x_label, look, { ...sides(columns, Math.ceil(columns.length / 16)), range: [-0.5, columns.length - 0.5] }),
+    xaxis: axis(chart.x_label, look, { ...sides(columns, Math.ceil((columns.length * 34) / look.width)), range: [-0.5, columns.length - 0.5] }),
     yaxis: axis(chart.y_label, look, { ...sides(rows, chart.y_label ? Math.ceil(rows.length / 20) : 1), range: [rows.length - 0.5, -0.5] }),
   };
   return { data, layout };
