@@ -148,7 +148,8 @@ class Attempts:
         measurement: "Measurement | None" = None,
     ) -> None:
         self._check_stopping()
-        self._writer.write_attempt(trial.plan, attempt, network and network.topology, measurement)
+        topology = network.topology if network else None
+        self._writer.write_attempt(trial.plan, attempt, topology, measurement)
         self._tries[trial] += 1
         again = again and self._tries[trial] <= self._plan.campaign.retries
         if not again:

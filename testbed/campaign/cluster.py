@@ -1,5 +1,6 @@
 """The nodes of a Ray cluster as workers. Each runs the embedded VM, and one task has one core."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -41,14 +42,15 @@ def ray_nodes(name: str) -> Iterator[list[Worker]]:
     ours, address = not ray.is_initialized(), name.partition(":")[2].removeprefix("//") or "auto"
     try:
         if ours:
-            ray.init(address=address, log_to_driver=False, logging_level="ERROR")
+            ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError) as error:
         raise MachineError(
             f"cannot join a Ray cluster at {address}: {error} "
             "Start one with `ray start --head`, or name its head as ray:HOST:PORT."
         ) from error
     try:
-        nodes = [node for node in _living() if node["Resources"].get("CPU", 0) >= 1]
+        known = ray.nodes()  # type: ignore[no-untyped-call]
+        nodes = [node for node in known if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
         if not nodes:
             raise MachineError("the Ray cluster has no node with a CPU; add one with `ray start`")
         yield [RayNode(node) for node in nodes]
@@ -105,8 +107,8 @@ class RayNode(Worker):
     def _messages(self, parcel: Parcel) -> Generator[remote.Message, None, None]:
         # Ray retries nothing by itself, so that each attempt is on record.
         here = NodeAffinitySchedulingStrategy(self._id, soft=False)
-        task = ray.remote(num_cpus=1, max_retries=0, scheduling_strategy=here)(remote.serve)
-        stream: Any = task.remote(parcel, version("topo-testbed"))
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "scheduling_strategy": here}
+        stream = ray.remote(**options)(remote.serve).remote(parcel, version("topo-testbed"))
         stopped, finished = threading.Event(), False
         try:
             with stoppable(stopped.set):
@@ -125,7 +127,3 @@ class RayNode(Worker):
         finally:
             if not finished:
                 ray.cancel(stream)
-
-
-def _living() -> list[dict[str, Any]]:
-    return [node for node in ray.nodes() if node["Alive"]]

@@ -24,7 +24,7 @@ def dispatch(
     on_loss: Callable[[Worker, MachineError], None],
 ) -> None:
     """`attempt` says whether its task is done. Any error but a lost worker ends the whole run."""
-    waiting, idle = deque(tasks), deque(slots)
+    waiting = deque(tasks)
     lost: dict[Worker, MachineError] = {}
     busy: set[threading.Thread] = set()
     ended = queue.SimpleQueue[tuple[threading.Thread, _T, Worker, bool | BaseException]]()
@@ -37,7 +37,9 @@ def dispatch(
             result = error
         ended.put((threading.current_thread(), task, worker, result))
 
-    try:
+    # A function of its own: Python 3.11 lets a Ctrl-C escape a `try` that begins with a loop.
+    def hand_out() -> None:
+        idle = deque(slots)
         while waiting or busy:
             while waiting and idle:
                 # A daemon, as a long search cannot be broken off and must not hold up Ctrl-C.
@@ -60,6 +62,9 @@ def dispatch(
             if result is not True:
                 waiting.appendleft(task)
             idle = deque(each for each in (*idle, worker) if each not in lost)
+
+    try:
+        hand_out()
     except BaseException:
         stopping.set()
         _stop(busy)

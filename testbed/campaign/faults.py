@@ -1,5 +1,6 @@
 """Collecting everything that is wrong with a campaign, so that it can be told at once."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,7 +35,11 @@ class Faults:
                 self.add(location, message)
 
     def error(self) -> InputError:
-        messages = list(dict.fromkeys(self.messages))
+        messages = sorted(dict.fromkeys(self.messages), key=self._line_of)
         if (more := len(messages) - _MOST_LISTED) > 1:
             messages[_MOST_LISTED:] = [f"... and {more:,} more faults"]
         return InputError(*messages)
+
+    def _line_of(self, message: str) -> float:
+        line = message.removeprefix(f"{self.document.path}:").partition(":")[0]
+        return int(line) if line.isdecimal() else math.inf

@@ -9,7 +9,7 @@ from testbed.topology import generators
 _SCALAR = {"type": ["string", "number"]}
 _LIST = {"type": "array"}
 # What validators accept beside a mapping.
-_SHORT_FORMS = {
+_SHORT_FORMS: dict[str, list[Any]] = {
     "GroundSpec": [_SCALAR, _LIST],
     "InlineNode": [_SCALAR],
     "InlineLink": [{"type": "string"}, _LIST, {"type": "object"}],

@@ -31,7 +31,7 @@ def load_plan(source: Source) -> Plan:
         return make_plan(campaign, faults)
     # What did pass may still name a missing file or an impossible size.
     if settings := _salvage(Settings, document.data, (), faults):
-        topologies = _salvage_list("topologies", kind_of, faults)
+        topologies: dict[int, Any] = _salvage_list("topologies", kind_of, faults)
         traffic = _salvage_list("traffic", lambda _: TrafficSpec, faults)
         check_parts(settings, topologies, traffic, faults)
     raise faults.error()

@@ -77,8 +77,9 @@ def _generate(subject: Subject, seed: int) -> Topology:
 
 def _description(subject: Subject) -> str:
     entry = subject.entry
-    is_generated = isinstance(entry, GeneratorEntry)
-    return generators.describe(entry.generator, subject.keys) if is_generated else ""
+    if isinstance(entry, GeneratorEntry):
+        return generators.describe(entry.generator, subject.keys)
+    return ""
 
 
 def _placed(

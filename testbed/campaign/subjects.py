@@ -143,5 +143,5 @@ def _add_key_fault(faults: Faults, here: Location, entry: AnyEntry, key: str, me
         # A generator or designer knows only its own keys, not those that any entry may have.
         common = suggestion(key, type(entry).model_fields)
         message = f"unknown key; {common}" if "did you mean" in common else message
-    is_inherited = key == "nodes" and entry.nodes is None
+    is_inherited = key == "nodes" and key not in entry.model_fields_set
     faults.add(here if is_inherited else (*here, key), message)

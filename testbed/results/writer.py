@@ -108,13 +108,13 @@ class Writer:
         topology: Topology | None = None,
         measurement: "Measurement | None" = None,
     ) -> None:
-        from testbed.topology.formats import write_topology
+        from testbed.topology.formats import graphml
 
         with self._numbering, self._staged(self._place(plan, attempt)) as folder:
             folder.mkdir()
             (folder / layout.ATTEMPT).write_text(attempt.model_dump_json(), encoding="utf-8")
             if topology:
-                write_topology(topology, folder / layout.GRAPH)
+                (folder / layout.GRAPH).write_bytes(graphml.write(topology).encode())
             if measurement:
                 _write_samples(folder, measurement)
 

@@ -1,0 +1,84 @@
+"""A stand-in for the emulator, so that the logic around it is tested in milliseconds."""
+
+import threading
+from types import SimpleNamespace
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+from testbed.campaign import workers
+from testbed.emulation import session
+from testbed.emulation.measurement import Measurement
+
+
+def _measurement(topology, root, fidelity):
+    graph = nx.Graph()
+    graph.add_weighted_edges_from((link.a, link.b, link.delay_ms) for link in topology.links)
+    delays = nx.single_source_dijkstra_path_length(graph, root)
+    names = [node.name for node in topology.nodes]
+    rows = [
+        {"src": names[node], "dst": names[root], "src_host": 0, "dst_host": 0}
+        | {"sent": 1, "received": 1, "loss_pct": 0.0, "throughput_mbps": 0.1}
+        | dict.fromkeys(["mean_ms", "p50_ms", "p99_ms", "predicted_ms"], 2 * delay)
+        | dict.fromkeys(["jitter_ms", "asked_mbps", "offered_mbps", "outage_ms"], float("nan"))
+        for node, delay in sorted(delays.items())
+        if node != root
+    ]
+    flows = pd.DataFrame(rows).rename_axis("flow").reset_index()
+    packets = pd.DataFrame({"flow": flows.flow, "sent_s": 0.0, "delay_ms": flows.mean_ms})
+    links = pd.DataFrame(
+        [(i, names[link.a], names[link.b], 1, 64, 0) for i, link in enumerate(topology.links)],
+        columns=["link", "src", "dst", "packets", "bytes", "dropped"],
+    )
+    reason = "" if fidelity == "ok" else "the clock was off"
+    facts = {"kernel": "6.1", "cpu_load": 0.1}
+    return Measurement(flows, packets.assign(size=56), links, True, fidelity, reason, 0.1, facts)
+
+
+class Emulator:
+    """Measures what the topology predicts. `script(call)` may raise, or give another verdict."""
+
+    def __init__(self):
+        self.calls = []
+        self.prepared = []
+        self.script = lambda call: "ok"
+        self.capacity = 1
+
+    def choose(self, name):
+        return SimpleNamespace(
+            name=name,
+            virtual_time=name in ("auto", "vm"),
+            capacity=lambda: self.capacity,
+            prepare=lambda: self.prepared.append(name),
+        )
+
+    def measure(self, machine, topology, root, settings, workloads, progress):
+        for done, workload in enumerate(workloads):
+            call = SimpleNamespace(machine=machine.name, topology=topology, root=root)
+            call.workload, call.thread = workload, threading.current_thread()
+            self.calls.append(call)
+            progress(done / len(workloads), "measuring")
+            yield _measurement(topology, root, self.script(call) or "ok")
+
+
+@pytest.fixture
+def emulator(monkeypatch, tmp_path):
+    fake = Emulator()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TESTBED_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(workers, "choose", fake.choose)
+    monkeypatch.setattr(workers, "check_machine", lambda name: None)
+    monkeypatch.setattr(session, "measure", fake.measure)
+    return fake
+
+
+@pytest.fixture
+def campaign():
+    return {
+        "name": "c",
+        "nodes": 5,
+        "delays": {"uniform": [1, 10]},
+        "topologies": [{"generator": "ring"}, {"generator": "star"}],
+        "traffic": [{"probe": "ping"}],
+    }

@@ -1,0 +1,71 @@
+"""The real command on the real VM."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import testbed
+
+pytestmark = pytest.mark.vm
+
+CAMPAIGN = """\
+topologies:
+  - {name: ../Zürich, links: [[a b, "$(x)", 2ms], ["$(x)", "=1+1", 3ms], ["=1+1", a b, 9ms]]}
+repetitions: 2
+traffic: [{probe: ping, count: 3}]
+"""
+
+
+def descendants(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for file in lists for child in file.read_text().split()]
+    return children + [each for child in children for each in descendants(child)]
+
+
+def await_qemu(run):
+    """Of the second repetition, so that there is a finished trial to keep."""
+    while run.poll() is None:
+        try:
+            for pid in descendants(run.pid) if list(Path().glob("out/trials/*")) else ():
+                if Path(f"/proc/{pid}/comm").read_text().startswith("qemu-system"):
+                    return pid
+        except OSError:  # one of them has just ended
+            pass
+        time.sleep(0.02)
+    pytest.fail("the run ended before its second VM was seen")
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except OSError:
+        return True
+
+
+def test_a_run_survives_ctrl_c_and_kills_and_resumes_to_the_right_numbers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("c.yaml").write_text(CAMPAIGN, encoding="utf-8")
+    command = [sys.executable, "-m", "testbed", "run", "c.yaml", "--out", "out", "--jobs", "1"]
+    for how, status in (signal.SIGINT, 130), (signal.SIGKILL, -9):
+        with subprocess.Popen(command) as run:
+            qemu = await_qemu(run)
+            run.send_signal(how)
+            assert run.wait(timeout=5) == status
+        deadline = time.monotonic() + 5
+        while not has_ended(qemu):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    with subprocess.Popen(command) as run:
+        os.kill(await_qemu(run), signal.SIGKILL)
+        assert run.wait() == 0
+
+    results = testbed.load("out")
+    tried = [[attempt.outcome for attempt in trial.attempts] for trial in results.runs[0].trials]
+    assert tried == [["ok"], ["failed", "ok"]]
+    assert list(results.flows.src) == ["$(x)", "=1+1"] * 2
+    assert list(results.flows.mean_ms) == pytest.approx([4, 10] * 2, abs=0.2)

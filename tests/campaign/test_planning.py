@@ -1,0 +1,129 @@
+import random
+
+import numpy as np
+import pytest
+
+import testbed
+from testbed.campaign.loading import load_plan
+from testbed.campaign.networks import build
+from testbed.campaign.trials import jobs_of
+
+
+def jobs(campaign):
+    return jobs_of(load_plan(campaign), virtual_time=True)
+
+
+def trials(campaign):
+    return [trial.plan for job in jobs(campaign) for trial in job.trials]
+
+
+def networks(campaign):
+    return [build(job.subject, job.seeds, design=None) for job in jobs(campaign)]
+
+
+def by_sites(network):
+    sites = [node.site for node in network.topology.nodes]
+    return {frozenset((sites[x.a], sites[x.b])): x.delay_ms for x in network.topology.links}
+
+
+def test_topologies_of_one_repetition_stand_on_one_ground(campaign):
+    campaign["topologies"] += [{"generator": "complete"}]
+    made = networks(campaign | {"repetitions": 2})
+    for ring, star, complete in made[0::2], made[1::2]:
+        assert (by_sites(ring) | by_sites(star)).items() <= by_sites(complete).items()
+    assert by_sites(made[4]) != by_sites(made[5])
+
+
+def test_the_root_is_on_its_site_and_site_0_is_the_first_node(campaign):
+    for network in networks(campaign | {"root": 3}):
+        assert [node.site for node in network.topology.nodes] == [0, 1, 2, 3, 4]
+        assert network.root == 3
+
+
+def test_placement_is_optimized_for_the_traffic_by_default(campaign):
+    delays = np.full((5, 5), 9) - 9 * np.eye(5)
+    delays[0, 1:] = delays[1:, 0] = 1
+    entries = [{"generator": "star"}, {"generator": "star", "root": 0, "placement": "identity"}]
+    star, _ = networks(campaign | {"delays": {"matrix": delays.tolist()}, "topologies": entries})
+    assert set(by_sites(star).values()) == {1}
+
+
+def test_trials_keep_their_identity_under_any_reordering_and_removal(campaign):
+    campaign["topologies"] += [{"generator": "jellyfish", "degree": 2}, {"links": [[1, 2, 3]]}]
+    campaign["traffic"] += [{"probe": "ditg"}, {"probe": "ping", "pattern": "from-root"}]
+    campaign |= {"nodes": [5, 6, 7], "repetitions": 3}
+    whole, draw = {plan.folder: plan.seeds for plan in trials(campaign)}, random.Random(0)
+    for _ in range(10):
+        lists = {key: draw.sample(campaign[key], 2) for key in ("nodes", "topologies", "traffic")}
+        part = trials(campaign | lists | {"repetitions": 2, "name": "other", "retries": 0})
+        assert all(whole[plan.folder] == plan.seeds for plan in part)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 1},
+        {"root": 1},
+        {"delays": {"uniform": [1, 11]}},
+        {"demand": "uniform"},
+        {"bandwidth": 10},
+        {"loss": 1},
+        {"routing": "hops"},
+        {"switch_delay": 1},
+        {"tolerance": 1},
+        {"failures": [{"at": 0, "link": "random"}]},
+        {"traffic": [{"probe": "ping", "count": 77}]},
+        {"topologies": [{"generator": "ring", "placement": "random"}]},
+        {"topologies": [{"generator": "ring", "hosts_per_node": 2}]},
+        {"topologies": [{"generator": "line", "name": "ring"}]},
+    ],
+)
+def test_whatever_changes_a_result_changes_the_trial(campaign, change):
+    before, after = ({plan.folder for plan in trials(c)} for c in (campaign, campaign | change))
+    assert not before & after
+
+
+def test_only_what_is_random_and_asked_for_varies(campaign):
+    campaign |= {"repetitions": 2, "traffic": [{"probe": "ping", "pattern": "permutation"}]}
+    assert trials(campaign)[0].varied == ("delays", "placement", "traffic")
+    first, second = trials(campaign | {"vary": "traffic"})[:2]
+    assert first.varied == ("traffic",) and first.ground == second.ground
+    assert first.seeds["traffic"] != second.seeds["traffic"]
+    assert trials(campaign | {"vary": []})[0].varied == ()
+    assert trials(campaign | {"repetitions": 1})[0].varied == ()
+
+
+def test_a_topology_that_sizes_itself_is_measured_once_in_a_sweep(campaign):
+    campaign["topologies"] = [{"generator": "ring"}, {"generator": "fat-tree", "k": 4}]
+    planned = [
+        (plan.topology, plan.size, plan.nodes) for plan in trials(campaign | {"nodes": [5, 6]})
+    ]
+    assert planned == [("ring", 5, 5), ("ring", 6, 6), ("fat-tree", None, 20)]
+
+
+def test_entries_of_one_kind_are_named_by_their_differences(campaign):
+    campaign["topologies"] = [{"generator": "jellyfish", "degree": d} for d in (2, 4)]
+    campaign["traffic"] = [{"probe": "ping", "size": 100}, {"probe": "ping", "size": 200}]
+    planned = trials(campaign)
+    assert {plan.topology for plan in planned} == {"jellyfish degree=2", "jellyfish degree=4"}
+    assert {plan.traffic for plan in planned} == {"ping to-root size=100", "ping to-root size=200"}
+
+
+def test_a_graph_keeps_its_own_delays_and_link_options(campaign):
+    own = {"links": [["a", "b", "7ms", "1Gbit"], ["b", "c", "8ms"]], "root": "c"}
+    entries = [own, own | {"name": "slow", "bandwidth": 5}]
+    kept, slow = networks(campaign | {"topologies": entries, "bandwidth": 10})
+    assert [(x.delay_ms, x.bandwidth_mbps) for x in kept.topology.links] == [(7, 1000), (8, 10)]
+    assert kept.record.root == "c" and "their own bandwidth" in kept.record.notes[-1]
+    assert {link.bandwidth_mbps for link in slow.topology.links} == {5}
+
+
+def test_a_graph_without_delays_finds_its_sites_by_name(campaign, tmp_path):
+    (path := tmp_path / "d.csv").write_text(",x,y,z\nx,0,1,2\ny,1,0,3\nz,2,3,0\n")
+    campaign |= {"delays": {"file": path}, "nodes": None}
+    entries = [{"links": [["z", "y"]]}, {"name": "n", "links": [[2, 0], [0, 1]]}]
+    named, numbered = networks(campaign | {"topologies": entries})
+    assert (named.record.root, named.topology.links[0].delay_ms) == ("z", 3)
+    assert [link.delay_ms for link in numbered.topology.links] == [2, 1]
+    with pytest.raises(testbed.InputError, match="none for 'Y'"):
+        load_plan(campaign | {"topologies": [{"links": [["z", "Y"]]}]})

@@ -1,0 +1,44 @@
+"""Runs c.yaml on a Ray cluster of two nodes, and kills one of them in the middle of a trial."""
+
+import tempfile
+import threading
+
+import ray
+from ray.cluster_utils import Cluster
+
+import testbed
+from testbed.campaign.cluster import RayNode
+
+SMALL = {"num_cpus": 1, "object_store_memory": 80 << 20, "node_ip_address": "127.0.0.1"}
+QUICK_TO_NOTICE = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
+
+
+def main(scratch):
+    head = {"include_dashboard": False, "temp_dir": scratch, "_system_config": QUICK_TO_NOTICE}
+    cluster = Cluster(initialize_head=True, head_node_args=SMALL | head)
+    doomed, measure, measured = cluster.add_node(**SMALL), RayNode.measure, threading.Event()
+
+    def measure_until_killed(node, network, settings, workloads, progress):
+        def on_progress(fraction, text):
+            if measured.is_set() and doomed in cluster.worker_nodes:
+                cluster.remove_node(doomed, allow_graceful=False)
+
+        is_doomed = doomed.node_id[:8] in node.name
+        for each in measure(
+            node, network, settings, workloads, on_progress if is_doomed else progress
+        ):
+            yield each
+            if is_doomed:
+                measured.set()
+
+    RayNode.measure = measure_until_killed
+    try:
+        testbed.run("c.yaml", "ray", machine=f"ray:{cluster.address}")
+    finally:
+        ray.shutdown()
+        cluster.shutdown()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # short, as it holds sockets
+        main(folder)
