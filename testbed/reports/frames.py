@@ -43,6 +43,7 @@ def trials(study: Study) -> pd.DataFrame:
         _trial_row(study, trial)
         | {"reason": trial.reason, "attempts": len(trial.attempts)}
         | trial.values
+        | {key: value for key, value in trial.facts.items() if not isinstance(value, str)}
         for trial in study.trials
     )
 

@@ -40,7 +40,7 @@ def measure_trial(flows: pd.DataFrame, digest: Mapping[str, Sequence[float]]) ->
     columns = {name: flows[name].to_numpy(float) for name in MEASURES if name in flows}
     even = np.ones(len(flows))
     asked = columns.get("asked_mbps", even)
-    weights = asked if (asked > 0).all() else even
+    weights = asked / asked.max(initial=0) if (asked > 0).all() else even
     values = {"flows": float(len(flows)), "silent_flows": float((columns["loss_pct"] >= 100).sum())}
     for name, column in columns.items():
         if (known := np.isfinite(column)).any():

@@ -49,6 +49,7 @@ class Network:
     links: int
     root: str = ""
     source: str = ""
+    member: str = ""  # of a generator's family
     placement: str | None = None
     notes: Sequence[str] = ()
     metrics: Mapping[str, Any] = field(default_factory=dict)
@@ -78,6 +79,7 @@ class Trial:
     seeds: Mapping[str, int] = field(default_factory=dict)
     varied: Sequence[str] = ()
     ground: str = "own"
+    facts: Mapping[str, str | float | None] = field(default_factory=dict)  # of the machine
     network: Network | None = None
     flows: pd.DataFrame | None = None  # None unless it was measured
     digest: Mapping[str, Sequence[float]] = field(default_factory=dict)

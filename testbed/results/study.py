@@ -1,7 +1,7 @@
 """Stored runs as the study that `testbed.reports` takes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from functools import cache, partial
 from typing import Any
@@ -52,13 +52,21 @@ def _trial(run: Run, stored: StoredTrial, label: str) -> Trial:
         label=label,
         outcome=stored.outcome,
         reason=stored.result.reason if stored.result else "",
-        attempts=[(attempt.outcome, attempt.reason) for attempt in stored.attempts],
+        attempts=list(_attempts(stored)),
+        facts=stored.result.facts if stored.result else {},
         round_trip=bool(stored.result and stored.result.round_trip),
         bulk=bool(probe and probe.bulk),
         network=_network(stored),
         flows=stored.flows() if stored.measured else None,
         digest=read_digest(stored) if stored.measured else {},
     )
+
+
+def _attempts(stored: StoredTrial) -> Iterator[tuple[str, str]]:
+    for attempt in stored.attempts:
+        if first_try := attempt.facts.get("first_try"):  # measured again, more dilated
+            yield "unfaithful", str(first_try)
+        yield attempt.outcome, attempt.reason
 
 
 def _network(stored: StoredTrial) -> Network | None:

@@ -67,7 +67,7 @@ def test_a_silent_flow_has_empty_delays(tmp_path):
     publish(write_results(tmp_path, [trial("a", 1, 3, lost=[5, 0, 0]), bulk]))
     silent, *_, transfer = rows(tmp_path / "flows.csv")
     assert [silent[k] for k in ("mean_ms", "p99_ms", "sent", "loss_pct")] == ["", "", "5", "100.0"]
-    assert [transfer[k] for k in ("mean_ms", "sent", "throughput_mbps")] == ["", "", "90"]
+    assert [transfer[k] for k in ("mean_ms", "sent", "throughput_mbps")] == ["", "", "90.0"]
     assert rows(tmp_path / "summary.csv")[0]["ci95_low_ms"] == ""
 
 
@@ -172,15 +172,19 @@ def test_the_same_results_give_the_same_files(tmp_path):
     assert {path: path.read_bytes() for path in tmp_path.glob("figures/[a-z]*")} == first
 
 
-def test_a_later_run_leaves_no_old_numbers(tmp_path):
-    report(write_results(tmp_path, [trial("a", 1, 11, probe="iperf3", traffic="old")]))
-    (tmp_path / "figures/mine.svg").touch()
-    shutil.rmtree(tmp_path / "trials")
-    publish(write_results(tmp_path, [trial("a", 1, 77, probe="iperf3", traffic="new")]))
+def test_a_resumed_run_leaves_no_old_numbers(tmp_path):
+    report(write_results(tmp_path, [trial("a", 1, 11, probe="iperf3", outcomes=("unfaithful",))]))
+    publish(write_results(tmp_path, [trial("a", 1, 77, probe="iperf3")]))
     assert "77.0" in (tmp_path / "ranking.tex").read_text(encoding="utf-8")
-    assert not list(tmp_path.glob("figures/*-old-*"))
-    assert (tmp_path / "figures/throughput-new-4-nodes.pdf").exists()
-    assert (tmp_path / "figures/mine.svg").exists()
+    assert b"unfaithful" not in (tmp_path / "figures/throughput-probe-4-nodes.svg").read_bytes()
+
+
+def test_only_our_own_old_figures_are_removed(tmp_path):
+    for name in "old", "new":
+        folder = write_results(tmp_path / name, [trial("a", 1, 1, probe="iperf3", traffic=name)])
+        report(folder, "--out", tmp_path / "paper")
+        (tmp_path / f"paper/figures/mine-{name}.svg").touch()
+    assert [path.name for path in tmp_path.glob("paper/figures/*old*")] == ["mine-old.svg"]
 
 
 def test_the_campaign_can_name_the_baseline(tmp_path):
