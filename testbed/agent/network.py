@@ -79,6 +79,11 @@ class BatchHost(_LazyShell, Host):  # type: ignore[misc]
 
 
 class BatchSwitch(_LazyShell, OVSSwitch):  # type: ignore[misc]
+    def __init__(self, name: str, **params: Any) -> None:
+        super().__init__(name, **params | {"inNamespace": True})  # or it runs `ifconfig lo up`
+        self.inNamespace = False
+        self.controlIntf = _Card("lo", self, port=0)
+
     def start(self, controllers: list[RemoteController]) -> None:
         pass
 

@@ -19,10 +19,10 @@ Match = tuple[tuple[str, Any], ...]
 Rules = dict[tuple[int, Match], tuple[int, ...]]
 
 _PATIENCE_S = 120  # since the last switch answered
-# Open vSwitch's way to name the fields that a select group hashes. UDP's ports are left out
-# because only a datagram's first fragment has them.
+# Open vSwitch's way to name the fields that a select group hashes. They must be known before
+# a flow starts and be the same in all its packets, which rules out source ports and UDP's ports.
 _NETRONOME, _SELECTION_METHOD = 0x154D, 1
-_HASHED = {"ipv4_src": (11, 4), "ipv4_dst": (12, 4), "tcp_src": (13, 2), "tcp_dst": (14, 2)}
+_HASHED = {"ipv4_src": (11, 4), "ipv4_dst": (12, 4), "tcp_dst": (14, 2)}
 
 
 class Router(OSKenApp):  # type: ignore[misc]

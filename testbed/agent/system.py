@@ -19,6 +19,7 @@ from pathlib import Path
 SCRATCH = Path("/run/testbed")
 _PROGRAMS = "ITGSend", "ip", "iperf3", "mnexec", "ovs-vswitchd", "ping", "tc", "tcpdump"
 REMEDY = "`testbed doctor --provision` installs what is missing"
+_MOST_FILES = 32_768  # no more, as mnexec closes each possible one
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS, _SIOCSIFADDR, _SIOCSARP = 0x8914, 0x8916, 0x8955
 _BROADCAST_AND_MULTICAST = 0x1002  # and 1 is up
@@ -47,7 +48,7 @@ def prepare() -> None:
     os.environ.update(PATH="/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin")
     os.environ.update(LC_ALL="C", HOME=str(SCRATCH), SHELL="/bin/bash")
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, _MOST_FILES), most_files))
     if missing := [name for name in _PROGRAMS if not shutil.which(name)]:
         raise Unfit(f"it has no {', '.join(missing)}; {REMEDY}")
     try:

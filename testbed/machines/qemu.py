@@ -15,6 +15,8 @@ from testbed.machines.processes import supervised
 
 PROGRAM = "qemu-system-x86_64"
 _PATIENCE_S = 120
+# A plain CPU is the fastest to emulate. Only SSH's cipher gains from more.
+_CPU = "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+aes,+pclmulqdq,+rdrand,-svm"
 
 
 def program() -> str:
@@ -71,7 +73,7 @@ def started(options: Sequence[str]) -> Iterator[Qemu]:
         monitor, far_monitor = map(stack.enter_context, socket.socketpair())
         command = [
             *(program(), "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
-            *("-accel", "tcg", "-cpu", "max", "-nic", "none", "-serial", "stdio"),
+            *("-accel", "tcg", "-cpu", _CPU, "-nic", "none", "-serial", "stdio"),
             *("-chardev", f"socket,id=monitor,fd={far_monitor.fileno()}"),
             *("-mon", "chardev=monitor,mode=control"),
             *("-chardev", f"socket,id=ssh,fd={far_serial.fileno()}"),

@@ -26,7 +26,7 @@ class Stage(Protocol):
     """One flow's place in the running network. Its times are the machine's, so dilated."""
 
     destination_ip: str
-    port: int  # for its data, at both ends
+    port: int  # that its data goes to
     spare_port: int
     seed: float  # strictly between 0 and 1
     dilation: float

@@ -88,7 +88,7 @@ class Ditg(Probe):
             with stage.at_source():
                 sender = stage.spawn(
                     "ITGSend",
-                    *("-a", stage.destination_ip, "-rp", stage.port, "-sp", stage.port),
+                    *("-a", stage.destination_ip, "-rp", stage.port),
                     *("-Sda", "127.0.0.1", "-Sdp", signalling.port, "-q", 1, "-l", logs["sender"]),
                     *self._sender_options(stage, seconds),
                 )

@@ -51,7 +51,7 @@ class Iperf3(Probe):
         with stage.at_source():
             client = stage.spawn(
                 *("iperf3", "--client", stage.destination_ip, "--port", stage.port),
-                *("--cport", stage.port, "--time", seconds, "--congestion", self.congestion),
+                *("--time", seconds, "--congestion", self.congestion),
                 *("--interval", 0, "--length", "8K"),  # the server counts whole reads
             )
         for process in client, server:

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("topology", type=click.Path(path_type=Path))
+@click.option("--machine", default="auto", show_default=True, help="Where the network runs.")
+@click.option("--routing", type=click.Choice(["delay", "hops", "ecmp"]), default="delay")
+@click.option(
+    "--controller",
+    type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    help="A Ryu or os-ken app, in place of the built-in routes.",
+)
+def command(topology: Path, machine: str, routing: str, controller: Path | None) -> None:
+    """Open Mininet's prompt on a topology file."""
+    from testbed.emulation.shell import legend, open_shell
+    from testbed.emulation.spec import EmulationSpec
+    from testbed.errors import InputError
+    from testbed.machines.choice import check_machine, choose
+    from testbed.topology.formats import read_topology
+
+    if fault := check_machine(machine):
+        raise InputError(f"--machine {machine}: {fault}")
+    network = read_topology(topology)
+    for name, switch, hosts in legend(network):
+        click.echo(f"{switch:6} {name!r} {hosts}", err=True)
+    settings = EmulationSpec.model_validate({"routing": routing, "controller": controller})
+    open_shell(choose(machine), network, settings)
