@@ -1,6 +1,7 @@
 """A draft made into a connected Topology, with a note on everything that was not taken as is."""
 
 import json
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,8 @@ from testbed.inputs.spec import suggestion
 from testbed.topology.model import Link, Node, Topology
 from testbed.topology.reading.delays import fit_great_circles, from_lengths, from_positions
 from testbed.topology.reading.draft import Draft, Edge, listed
-from testbed.topology.reading.links import LinkReader, combine_parallel, pair_directions
+from testbed.topology.reading.links import LinkReader
+from testbed.topology.reading.merging import combine_parallel, pair_directions
 from testbed.topology.reading.nodes import read_nodes
 from testbed.topology.reading.options import FileOptions
 from testbed.topology.records import FORMAT_KEY, FORMAT_VERSION, NOTES_KEY
@@ -28,6 +30,7 @@ def assemble(draft: Draft, options: FileOptions) -> Topology:
     nodes, described = _connected(draft, nodes, pair_directions(reader, _links(reader)), options)
     links = [link for _, link in described]
     if not options.ignore_delays:
+        _check_unread(reader, links)
         links = from_lengths(draft, links)
         if measured:
             nodes, links = from_positions(draft, nodes, links, geographic, options)
@@ -41,7 +44,7 @@ def assemble(draft: Draft, options: FileOptions) -> Topology:
 
 
 def _check_whole(draft: Draft, options: FileOptions) -> None:
-    version = str(draft.attributes.get(FORMAT_KEY, FORMAT_VERSION))
+    version = str(draft.attributes.get(FORMAT_KEY, FORMAT_VERSION)).removesuffix(".0")
     if version != str(FORMAT_VERSION):
         raise draft.fault(None, f"has format version {shown(version)}; upgrade testbed to read it")
     if not draft.nodes:
@@ -120,6 +123,14 @@ def _connected(
     kept = [(edge, link) for edge, link in links if link.a in index]
     renumbered = [(edge, replace(link, a=index[link.a], b=index[link.b])) for edge, link in kept]
     return [nodes[i] for i in largest], renumbered
+
+
+def _check_unread(reader: LinkReader, links: list[Link]) -> None:
+    """Nothing may stand in for delays that the file seems to give under an unfamiliar name."""
+    likely = [key for key in reader.unread if re.search(r"(?i)delay|latenc|rtt|\bms\b", key)]
+    if likely and all(link.delay_ms is None for link in links):
+        remedy = "name it with `delay_from`, or set `ignore_delays: true`"
+        raise reader.draft.fault(None, f"{shown(likely[0])} may be the delay; {remedy}")
 
 
 def _check_delays(reader: LinkReader, described: Links, links: list[Link]) -> None:

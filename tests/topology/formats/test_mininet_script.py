@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -17,6 +18,13 @@ LOOPS = Topology(
     ),
 )
 
+# A stock Open vSwitch, in a namespace that keeps it apart from the agent's.
+RUN = """
+/usr/share/openvswitch/scripts/ovs-ctl start --system-id=random --no-monitor > /dev/null 2>&1
+python3 /tmp/net.py --ping
+echo "h0 ping -c1 h2" | python3 /tmp/net.py
+"""
+
 
 def test_a_script_reads_back(tmp_path):
     write_topology(LOOPS, tmp_path / "net.py")
@@ -30,13 +38,15 @@ def test_a_script_runs_in_real_mininet(tmp_path):
     with EmbeddedVm().guest() as (_, ssh):
         channel = ssh.open_session()
         channel.set_combine_stderr(True)
-        channel.exec_command("cat > /tmp/net.py && python3 /tmp/net.py --ping")
+        channel.exec_command(f"cat > /tmp/net.py && unshare --net sh -ec '{RUN}'")
         channel.sendall((tmp_path / "net.py").read_bytes())
         channel.shutdown_write()
         output = channel.makefile().read().decode()
         assert channel.recv_exit_status() == 0, output
-    rows = [line.split() for line in output.splitlines() if line.endswith(" ms")]
+    rows = [line.split() for line in output.splitlines() if re.fullmatch(r"h\S+ h.* ms", line)]
     round_trips = {(source, target): float(ms) for source, target, ms, _ in rows}
     expected = {("h0", "h0x1"): 0, ("h0", "h2"): 10, ("h0x1", "h2"): 10}
     assert round_trips == pytest.approx(expected, abs=1), output
-    assert "Error" not in output and "ignoring" not in output
+    assert "1 received" in output  # at Mininet's prompt
+    # Mininet cannot raise the kernel's global limits from inside a namespace.
+    assert not re.search(r"Error(?! setting resource limits)|ignoring", output), output
