@@ -4,9 +4,11 @@ import io
 import math
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -20,16 +22,21 @@ _WIDTH, _HEIGHT = 3.4, 2.3  # of the axes, in inches
 _MARKERS = dict(zip(palette.MARKERS, "osD^vP*", strict=True))
 _DASHES = dict(zip(palette.DASHES, ["-", "--", "-.", (0, (8, 2))], strict=True))
 _GUIDE = palette.Style(palette.GUIDE, "circle", "solid")
-_SETTINGS = {
+_SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # a topology may be named $x_1$
     "text.usetex": False,
-    "font.size": 8,
+    # STIX matches the Times of most papers, and embeds three times as fast as DejaVu.
+    "font.family": ["serif", "DejaVu Sans"],
+    "font.serif": ["STIXGeneral", "Times New Roman", "Times"],
+    "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
     "grid.color": "#e1e4ea",
     "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
     "hatch.color": "white",
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "svg.fonttype": "none",
@@ -76,7 +83,7 @@ def _figure(item: Chart | HeatMap | Gallery, styles: Styles) -> Figure:
     axes = figure.add_axes((0, 0, 1, 1))
     (_bars if item.kind == "bars" else _upright)(axes, item, styles)
     if item.instead:
-        axes.set_title(item.instead, fontsize=8)
+        axes.set_title(item.instead, fontsize=9)
     return figure
 
 
@@ -99,26 +106,27 @@ def _bars(axes: Axes, chart: Chart, styles: Styles) -> None:
 
 def _upright(axes: Axes, chart: Chart, styles: Styles) -> None:
     topologies = list(dict.fromkeys(series.topology for series in chart.series))
-    handles = {}
+    handles: dict[str, Artist] = {}
     for series in chart.series:
         style = _GUIDE if series.topology is None else styles[series.topology]
-        margin = series.margin if np.isfinite(series.margin).any() else None
         if chart.kind == "columns":
             width = 0.8 / len(topologies)
             x = np.add(series.x, width * (topologies.index(series.topology) + 0.5) - 0.4)
-            look = {"color": style.colour, "hatch": "////" * series.marked}
-            whiskers = {"yerr": margin, "error_kw": {"linewidth": 0.7}}
-            handles[series.name] = axes.bar(x, series.y, width, **look, **whiskers)[0]
+            hatch = "////" * series.marked
+            handles[series.name] = axes.bar(x, series.y, width, color=style.colour, hatch=hatch)[0]
         else:
-            handles[series.name] = _line(axes, series, style)
-            if margin is not None:
-                low, high = np.subtract(series.y, margin), np.add(series.y, margin)
-                axes.vlines(series.x, low, high, colors=style.colour, linewidth=0.7)
+            x, handles[series.name] = np.array(series.x), _line(axes, series, style)
+        if np.isfinite(series.margin).any():
+            low, high = np.subtract(series.y, series.margin), np.add(series.y, series.margin)
+            colour = "black" if chart.kind == "columns" else style.colour
+            axes.vlines(x, low, high, colors=colour, linewidth=0.7)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     if chart.log_x:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_formatter("")
+    elif all(x % 1 == 0 for series in chart.series for x in series.x):
+        axes.locator_params(axis="x", integer=True)
     if chart.ticks:
         axes.set_xticks(range(len(chart.ticks)), chart.ticks)
     if chart.from_zero:
@@ -126,11 +134,12 @@ def _upright(axes: Axes, chart: Chart, styles: Styles) -> None:
     axes.grid(axis="y" if chart.ticks else "both")
     if handles:
         columns = math.ceil(len(handles) / 16)
-        beside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-        axes.legend(handles.values(), handles, ncols=columns, frameon=False, fontsize=7, **beside)
+        axes.legend(
+            handles.values(), handles, ncols=columns, loc="upper left", bbox_to_anchor=(1, 1.03)
+        )
 
 
-def _line(axes: Axes, series: Series, style: palette.Style) -> object:
+def _line(axes: Axes, series: Series, style: palette.Style) -> Artist:
     guide = series.topology is None
     dash = ":" if guide or series.marked else _DASHES[style.dash]
     return axes.plot(

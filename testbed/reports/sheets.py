@@ -21,7 +21,7 @@ _MOST_LABELLED = 6  # panels; more than these go without the names of their node
 
 
 def topologies(gallery: Gallery) -> Figure:
-    figure, axes, corners = _sheet(len(gallery.drawings), BOX[1], gap=0.2)
+    figure, axes, corners = _sheet(len(gallery.drawings), BOX[1], gap=0.26)
     for drawing, (x, y) in zip(gallery.drawings, corners, strict=True):
         dot = 72 * _INCHES * drawing.dot_size
         lines = np.concatenate([np.empty((0, 2, 2)), *drawing.links.values()]) + np.array([x, y])
@@ -29,8 +29,9 @@ def topologies(gallery: Gallery) -> Figure:
         axes.add_collection(LineCollection(list(lines), colors=colours, linewidths=dot / 6))
         for kind, points in drawing.dots.items():
             face, edge, scale = _DOTS[kind]
-            size = {"markersize": dot * scale, "markeredgewidth": 0.6}
-            axes.plot(points[:, 0] + x, points[:, 1] + y, "o", mfc=face, mec=edge, **size)
+            axes.plot(
+                points[:, 0] + x, points[:, 1] + y, "o", mfc=face, mec=edge, ms=dot * scale, mew=0.6
+            )
         axes.text(x + 0.5, y - 0.06, drawing.trial.label, ha="center")
     _scale(figure, gallery.limits, "Link delay, one way (ms)")
     return figure
@@ -50,7 +51,7 @@ def heat_maps(chart: HeatMap) -> Figure:
         for panel, (x, y) in zip(chart.panels, corners, strict=True):
             _cells(axes, chart, panel, (x, x + 1, y + 1, y))
             axes.text(x + 0.5, y - 0.03, panel.name, ha="center")
-        axes.set_title("Rows are sources and columns destinations", fontsize=8)
+        axes.set_title("Rows are sources and columns destinations", fontsize=9)
     _scale(figure, chart.limits, chart.z_label)
     return figure
 
@@ -62,9 +63,9 @@ def _labelled(axes: Axes, chart: HeatMap, panel: Panel, most_ticks: int) -> None
     turn = 90 if max(map(len, panel.columns)) > 2 else 0
     axes.set_xticks(range(0, len(panel.columns), across), panel.columns[::across], rotation=turn)
     axes.set_yticks(range(0, len(panel.rows), down), panel.rows[::down])
-    axes.tick_params(length=0, labelsize=7)
+    axes.tick_params(length=0, labelsize=8)
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
-    axes.set_title(panel.name, fontsize=8)
+    axes.set_title(panel.name, fontsize=9)
 
 
 def _cells(
@@ -73,6 +74,7 @@ def _cells(
     rows, columns, values = np.array(panel.cells).T
     grid = np.full((len(panel.rows), len(panel.columns)), np.nan)
     grid[rows.astype(int), columns.astype(int)] = values
+    grid = grid.repeat(4, axis=0).repeat(4, axis=1)  # or PDF viewers blur cell into cell
     norm = Normalize(*chart.limits)
     axes.imshow(grid, _COLOURS, norm, aspect="auto", interpolation="none", extent=box)
     if (silent := np.isnan(values)).any():

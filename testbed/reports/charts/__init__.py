@@ -18,7 +18,7 @@ class Group(NamedTuple):
 def by_comparison(comparisons: Sequence[Comparison]) -> list[Group]:
     groups = []
     for comparison in comparisons:
-        charts = [*within.charts(comparison), *heat.charts(comparison)]
+        charts: list[Chart | HeatMap] = [*within.charts(comparison), *heat.charts(comparison)]
         groups.append(Group(comparison.title, charts))
     return groups
 

@@ -50,7 +50,8 @@ class Drawing(NamedTuple):
 
     @property
     def metrics(self) -> dict[str, str]:
-        known = {"Switches": self.network.switches, "Links": self.network.links}
+        known: dict[str, float | None] = {"Switches": self.network.switches}
+        known["Links"] = self.network.links
         known |= {label: self.network.metrics.get(key) for key, label in _METRICS.items()}
         return {
             label: number(value, 0 if isinstance(value, int) else None)
