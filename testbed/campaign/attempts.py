@@ -4,10 +4,11 @@ import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -110,6 +111,11 @@ class Attempts:
         def progress(fraction: float, text: str) -> None:
             self._check_stopping()
             self._display.measuring(job, fraction, text)
+            # The machine is at work now, and on virtual time nothing here can disturb it.
+            if worker.virtual_time and not meanwhile.ident:
+                meanwhile.start()
+
+        meanwhile = threading.Thread(target=_get_ahead, args=[network], daemon=True)
 
         self._check_stopping()
         workloads = [trial.workload for trial in trials]
@@ -124,8 +130,10 @@ class Attempts:
                     return
                 if changed := _changed(self._files):
                     raise RunError(changed)
-                network = self._networks[job.network] = _with_metrics(network)
-                attempt = _attempt(measurement, network, worker, time.monotonic() - began)
+                seconds = time.monotonic() - began
+                if meanwhile.ident:
+                    meanwhile.join()
+                attempt = _attempt(measurement, network, worker, seconds)
                 # On virtual time, the same trial would only end the same way.
                 again = attempt.outcome == "unfaithful" and not worker.virtual_time
                 self._store(job, trial, attempt, again, network, measurement)
@@ -168,13 +176,16 @@ def _changed(digests: dict[str, str]) -> str | None:
     return None
 
 
-def _with_metrics(network: Network) -> Network:
-    from testbed.topology.metrics import metrics
+def import_libraries() -> None:
+    """From one thread: two that enter a package by different doors can deadlock."""
+    for name in "pandas", "scipy.sparse.csgraph", "testbed.search", "testbed.results.publish":
+        import_module(name)
 
-    if network.record.metrics:
-        return network
-    record = network.record.model_copy(update={"metrics": metrics(network.topology)})
-    return Network(network.topology, record)
+
+def _get_ahead(network: Network) -> None:
+    with suppress(Exception):  # whoever needs the same next will meet the fault and tell it
+        import_libraries()
+        network.full_record  # noqa: B018 - cached
 
 
 def _now() -> str:
@@ -195,5 +206,5 @@ def _attempt(result: "Measurement", network: Network, worker: Worker, seconds: f
         round_trip=result.round_trip,
         tolerance_ms=result.tolerance_ms,
         facts=dict(result.facts),
-        network=network.record,
+        network=network.full_record,
     )

@@ -36,6 +36,14 @@ class Network:
     def root(self) -> int:
         return [node.name for node in self.topology.nodes].index(self.record.root)
 
+    @cached_property
+    def full_record(self) -> NetworkRecord:
+        """With the metrics, which no machine need wait for."""
+        from testbed.topology.metrics import metrics
+
+        found = self.record.metrics or metrics(self.topology)
+        return self.record.model_copy(update={"metrics": found})
+
 
 def build(subject: Subject, seeds: Mapping[str, int], design: Design) -> Network:
     entry, siting = subject.entry, subject.siting

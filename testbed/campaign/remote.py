@@ -65,7 +65,8 @@ def serve(parcel: Parcel, wanted_version: str) -> Iterator[Message]:
 
     (thread := threading.Thread(target=work, daemon=True)).start()
     try:
-        yield from iter(messages.get, None)
+        while message := messages.get():
+            yield message
     finally:  # Ray cancels a task with a KeyboardInterrupt
         cancelled.set()
         stop_all()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from testbed.campaign.attempts import Attempts
+from testbed.campaign.attempts import Attempts, import_libraries
 from testbed.campaign.closing import close_folder
 from testbed.campaign.dispatch import dispatch
 from testbed.campaign.forecast import Backlog, backlog_of, spoken
@@ -99,6 +99,8 @@ def _work_off(
     for worker, cause in unready.items():
         on_loss(worker, cause)
 
+    if len(slots) > 1 and len(backlog.pending) > 1:
+        import_libraries()
     attempts = Attempts(setup.plan, backlog, writer, display)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with display.showing(backlog, len(slots)):

@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 from pathlib import Path
@@ -42,6 +43,7 @@ def command(
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     results = running.run(campaign, out, machine=machine, jobs=jobs)
+    gc.freeze()  # or leaving Python spends 0.2 s on garbage
     if as_json:
         click.echo(results.summary.to_json(orient="records", indent=1))
     else:

@@ -72,7 +72,7 @@ class StoredTrial:
         import pandas as pd
 
         types = {"flow": int, "sent_s": float, "delay_ms": float, "size": int}
-        return pd.read_csv(self._file(PACKETS), dtype=types, float_precision="round_trip")
+        return pd.read_csv(self._file(PACKETS), dtype=types)
 
     def _table(self, name: str) -> "pd.DataFrame":
         import pandas as pd

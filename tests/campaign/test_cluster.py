@@ -2,11 +2,13 @@ import os
 import pickle
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 import testbed
+from testbed.cache import cache_folder
 from testbed.campaign.shipping import Parcel
 
 CAMPAIGN = """\
@@ -47,7 +49,10 @@ def test_two_ray_nodes_give_one_vms_numbers_although_one_is_lost(tmp_path, monke
     Path("mine.py").write_text(f"{PLUGIN}# {tmp_path}, so that no cache has its design\n")
     local = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     script = Path(__file__).with_name("two_ray_nodes.py")
-    subprocess.run([*ISOLATED, sys.executable, script], env=os.environ | local, check=True)
+    with tempfile.TemporaryDirectory(dir="/tmp") as scratch:  # short, as it holds sockets
+        cache = str(cache_folder("designs").parent)
+        local |= {"HOME": scratch, "RAY_TMPDIR": scratch, "TESTBED_CACHE": cache}
+        subprocess.run([*ISOLATED, sys.executable, script], env=os.environ | local, check=True)
 
     spread, alone = testbed.load("ray"), testbed.run("c.yaml", "vm", machine="vm")
     assert spread.ok and len(spread.manifest.machines) == 2

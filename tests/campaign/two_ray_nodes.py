@@ -1,6 +1,5 @@
 """Runs c.yaml on a Ray cluster of two nodes, and kills one of them in the middle of a trial."""
 
-import tempfile
 import threading
 
 import ray
@@ -13,8 +12,8 @@ SMALL = {"num_cpus": 1, "object_store_memory": 80 << 20, "node_ip_address": "127
 QUICK_TO_NOTICE = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
 
 
-def main(scratch):
-    head = {"include_dashboard": False, "temp_dir": scratch, "_system_config": QUICK_TO_NOTICE}
+def main():
+    head = {"include_dashboard": False, "_system_config": QUICK_TO_NOTICE}
     cluster = Cluster(initialize_head=True, head_node_args=SMALL | head)
     doomed, measure, measured = cluster.add_node(**SMALL), RayNode.measure, threading.Event()
 
@@ -40,5 +39,4 @@ def main(scratch):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # short, as it holds sockets
-        main(folder)
+    main()
