@@ -20,7 +20,14 @@ from testbed.search.graph import (
     link_matrix,
     to_networkx,
 )
-from testbed.search.limits import breaches, feasible_start, fewest_links, harary, why_impossible
+from testbed.search.limits import (
+    breaches,
+    feasible_start,
+    fewest_links,
+    harary,
+    short_start,
+    why_impossible,
+)
 from testbed.search.paths import (
     distances,
     distances_from,
@@ -55,6 +62,7 @@ __all__ = [
     "removable_links",
     "saving",
     "score",
+    "short_start",
     "shorten",
     "to_networkx",
     "why_impossible",

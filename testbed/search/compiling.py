@@ -29,3 +29,8 @@ def hot(function: _Function) -> _Function:
     They must not return arrays, not even views, as the caller would free those once too often.
     """
     return cast(_Function, njit(_nrt=False, **_OPTIONS)(function))
+
+
+def inline(function: _Function) -> _Function:
+    """Like `hot`, for small functions in inner loops: passing a tuple of arrays costs a lot."""
+    return cast(_Function, njit(_nrt=False, forceinline=True, **_OPTIONS)(function))

@@ -16,6 +16,7 @@ from testbed.search.compiling import Ints, hot, index
 
 _MOST_WORK = 8e9  # in words of memory touched; a few seconds
 _MOST_SYMMETRIES = 8
+_SMALL = 30  # nodes, up to which a search without symmetry can compete
 
 
 class _Lift(NamedTuple):
@@ -42,7 +43,8 @@ def fewest_hops(
     whole.neighbours[:] = best = arcs[:, 1].reshape(n, degree)
     fewest, bound = _hops(whole, np.inf), _moore_bound(n, degree)
 
-    symmetries = [g for g in range(n // 2, 0, -1) if n % g == 0][:_MOST_SYMMETRIES]
+    divisors = [g for g in range(n // 2, 1, -1) if n % g == 0]
+    symmetries = divisors[:_MOST_SYMMETRIES] + [1] * (n <= _SMALL or not divisors)
     results: dict[int, list[float]] = {copies: [] for copies in symmetries}
     spent = dict.fromkeys(symmetries, 0.0)
     work = effort * min(_MOST_WORK, 2000.0 * len(arcs) ** 3)
@@ -57,7 +59,7 @@ def fewest_hops(
         if hops < fewest:
             fewest, best = hops, lift.best
         earlier.append(hops)
-        if earlier.count(min(earlier)) > 4 + len(earlier) / 20:  # it has nothing new to give
+        if earlier.count(min(earlier)) > 12:  # it has nothing new to give
             del results[copies]
     return [(a, b) for a, row in enumerate(np.sort(best).tolist()) for b in row if a < b]
 

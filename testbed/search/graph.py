@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from testbed.search.compiling import Bools, Floats, Ints, compiled, hot, index
+from testbed.search.compiling import Bools, Floats, Ints, compiled, hot, index, inline
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -40,7 +40,7 @@ def graph_of(linked: Bools) -> Graph:
     return Graph(linked, neighbours, degree, queue, came_from, before, np.empty(n))
 
 
-@hot
+@inline
 def flip(graph: Graph, a: int, b: int) -> None:
     """Add the link between two different nodes if it is absent, else remove it."""
     adding = not graph.linked[a, b]

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from testbed.search.compiling import Bools
+from testbed.search.compiling import Bools, Floats
 from testbed.search.connectivity import connectivity
 from testbed.search.graph import graph_of, link_matrix
 
@@ -58,6 +58,15 @@ def feasible_start(n: int, k: int, rng: np.random.Generator) -> Bools:
     """Harary's graph with its nodes shuffled. It keeps every limit that any graph can keep."""
     order = rng.permutation(n)
     return np.ascontiguousarray(harary(n, k)[np.ix_(order, order)])
+
+
+def short_start(delays: Floats, k: int, first: int = 0) -> Bools:
+    """Harary's graph laid along a nearest-neighbour tour: as feasible, and with short links."""
+    turn, node = np.full(len(delays), -1), first
+    for count in range(len(delays)):
+        turn[node] = count
+        node = int(np.where(turn < 0, delays[node], np.inf).argmin())
+    return np.ascontiguousarray(harary(len(delays), k)[np.ix_(turn, turn)])
 
 
 def breaches(
