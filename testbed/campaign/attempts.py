@@ -2,6 +2,7 @@
 
 import threading
 import time
+import traceback
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -85,8 +86,8 @@ class Attempts:
             return build(job.subject, job.seeds, partial(self._design, job, worker))
         except MachineError:
             raise
-        except (InputError, RunError) as error:
-            return RunError("; ".join(map(str, error.args)))
+        except Exception as error:
+            return RunError(_reason(error))
 
     def _design(self, job: Job, worker: Worker, subject: Subject, problem: Problem) -> StoredDesign:
         def progress(fraction: float, best_ms: float | None) -> None:
@@ -125,7 +126,7 @@ class Attempts:
                 began = time.monotonic()
                 try:
                     measurement = next(results)
-                except (InputError, RunError) as error:
+                except Exception as error:
                     self._broke_down(job, trial, error, worker)
                     return
                 if changed := _changed(self._files):
@@ -140,10 +141,14 @@ class Attempts:
 
     def _broke_down(self, job: Job, trial: Trial, error: Exception, worker: Worker) -> None:
         if not isinstance(error, MachineError):
-            self._store(job, trial, _failure(error, worker), again=isinstance(error, TrialError))
+            self._store(
+                job, trial, _failure(_reason(error), worker), again=isinstance(error, TrialError)
+            )
             return
         self._check_stopping()
-        self._writer.write_attempt(trial.plan, _failure(error, worker))  # costs it no retry
+        self._writer.write_attempt(
+            trial.plan, _failure(_reason(error), worker)
+        )  # costs it no retry
         raise error
 
     def _store(
@@ -186,6 +191,14 @@ def _get_ahead(network: Network) -> None:
     with suppress(Exception):  # whoever needs the same next will meet the fault and tell it
         import_libraries()
         network.full_record  # noqa: B018 - cached
+
+
+def _reason(error: Exception) -> str:
+    """Even a fault of ours costs only its own trials, or no rerun could get past it."""
+    if isinstance(error, InputError | RunError | OSError):
+        return str(error)
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"unexpected {error!r} at {place.filename}:{place.lineno}"
 
 
 def _now() -> str:

@@ -14,6 +14,22 @@ from testbed.machines.base import stop_all
 
 _CLEANUP_SECONDS = 3.0
 _T = TypeVar("_T")
+OnLoss = Callable[[Worker, MachineError], None]
+
+
+def prepared(slots: Sequence[Worker], on_loss: OnLoss) -> list[Worker]:
+    """The slots of the workers that can be used. MachineError if that leaves none."""
+    lost = {}
+    for worker in dict.fromkeys(slots):
+        try:
+            worker.prepare()
+        except MachineError as error:
+            lost[worker] = error
+    if lost and lost.keys() == set(slots):
+        raise _all_lost(lost)
+    for worker, cause in lost.items():
+        on_loss(worker, cause)
+    return [worker for worker in slots if worker not in lost]
 
 
 def dispatch(
@@ -21,7 +37,7 @@ def dispatch(
     slots: Sequence[Worker],
     attempt: Callable[[_T, Worker], bool],
     stopping: threading.Event,
-    on_loss: Callable[[Worker, MachineError], None],
+    on_loss: OnLoss,
 ) -> None:
     """`attempt` says whether its task is done. Any error but a lost worker ends the whole run."""
     waiting = deque(tasks)
@@ -47,7 +63,7 @@ def dispatch(
                 busy.add(thread := threading.Thread(target=work, args=pair, daemon=True))
                 thread.start()
             if not busy:
-                raise MachineError("\n".join(map(str, lost.values())))
+                raise _all_lost(lost)
             try:  # a signal that reaches another thread does not end an endless wait
                 thread, task, worker, result = ended.get(timeout=0.2)
             except queue.Empty:
@@ -69,6 +85,10 @@ def dispatch(
         stopping.set()
         _stop(busy)
         raise
+
+
+def _all_lost(lost: dict[Worker, MachineError]) -> MachineError:
+    return MachineError("\n".join(map(str, lost.values())))
 
 
 def _stop(threads: set[threading.Thread]) -> None:

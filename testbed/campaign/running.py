@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from testbed.campaign.attempts import Attempts, import_libraries
 from testbed.campaign.closing import close_folder
-from testbed.campaign.dispatch import dispatch
+from testbed.campaign.dispatch import dispatch, prepared
 from testbed.campaign.forecast import Backlog, backlog_of, spoken
 from testbed.campaign.loading import Source, load_plan
 from testbed.campaign.planning import Plan
@@ -16,6 +18,7 @@ from testbed.campaign.progress import Display
 from testbed.campaign.trials import Job, jobs_of, manifest_of
 from testbed.campaign.workers import Worker, Workforce, slots_of
 from testbed.errors import InputError, MachineError
+from testbed.results.folder import SUPERSEDED
 from testbed.results.names import file_name
 from testbed.results.writer import Writer, check_folder, open_folder
 
@@ -64,41 +67,39 @@ def run(
     for warning in setup.plan.warnings:
         display.say(f"Warning: {warning}", "yellow")
     manifest = manifest_of(setup.plan, setup.jobs, setup.workforce.virtual_time)
-    with open_folder(setup.out, manifest) as writer:
+    with ExitStack() as stack:
+        # Machines first: one that cannot be reached must not cost the folder its report.
+        slots = []
+        if (backlog := setup.backlog()).pending:
+            slots = slots_of(stack.enter_context(setup.workforce.hired()), jobs)
+        display.say(describe(setup, backlog, slots, len(slots)))
+        slots = prepared(slots, partial(_tell_loss, display))
+        writer = stack.enter_context(open_folder(setup.out, manifest))
         if writer.superseded:
-            aside = setup.out / "superseded"
-            display.say(f"{writer.superseded} earlier trials no longer apply; moved to {aside}.")
-        backlog = setup.backlog()
+            aside = setup.out / SUPERSEDED
+            display.say(
+                f"Earlier trials that no longer apply are in {aside} ({writer.superseded})."
+            )
         try:
-            if backlog.pending:
-                with setup.workforce.hired() as workers:
-                    _work_off(setup, backlog, slots_of(workers, jobs), writer, display)
-            else:
-                display.say(describe(setup, backlog, [], 0))
+            if slots and (backlog := setup.backlog()).pending:
+                _work_off(setup, backlog, slots, writer, display)
         except MachineError:
             close_folder(writer, manifest)
             raise
+        except KeyboardInterrupt:
+            display.say("Finished trials are kept; run again to resume.")
+            raise
         return close_folder(writer, manifest)
+
+
+def _tell_loss(display: Display, worker: Worker, error: MachineError) -> None:
+    display.say(f"Going on without {worker.name}: {error}", "yellow")
 
 
 def _work_off(
     setup: Setup, backlog: Backlog, slots: list[Worker], writer: Writer, display: Display
 ) -> None:
-    def on_loss(worker: Worker, error: MachineError) -> None:
-        display.say(f"Going on without {worker.name}: {error}", "yellow")
-
-    display.say(describe(setup, backlog, slots, len(slots)))
-    unready = {}
-    for worker in dict.fromkeys(slots):
-        try:
-            worker.prepare()
-        except MachineError as error:
-            unready[worker] = error
-    if not (slots := [worker for worker in slots if worker not in unready]):
-        raise MachineError("\n".join(map(str, unready.values())))
-    for worker, cause in unready.items():
-        on_loss(worker, cause)
-
+    on_loss = partial(_tell_loss, display)
     if len(slots) > 1 and len(backlog.pending) > 1:
         import_libraries()
     attempts = Attempts(setup.plan, backlog, writer, display)

@@ -27,7 +27,8 @@ class Settings(EmulationSpec, Setting):
     @field_validator("vary", mode="before", json_schema_input_type=Purpose | list[Purpose])
     @classmethod
     def _one_or_more(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+        words = [value] if isinstance(value, str) else value
+        return [str(word).casefold() for word in words] if isinstance(words, list) else words
 
 
 class Campaign(Settings):

@@ -69,3 +69,21 @@ def test_a_run_survives_ctrl_c_and_kills_and_resumes_to_the_right_numbers(tmp_pa
     assert tried == [["ok"], ["failed", "ok"]]
     assert list(results.flows.src) == ["$(x)", "=1+1"] * 2
     assert list(results.flows.mean_ms) == pytest.approx([4, 10] * 2, abs=0.2)
+
+
+def test_a_full_disk_is_a_clear_error_and_the_run_resumes(tmp_path):
+    private_mounts = ["unshare", "-rm", "sh", "-c"]
+    if subprocess.run([*private_mounts, "true"], check=False).returncode:
+        pytest.skip("no mount namespace can be made")
+    (tmp_path / "c.yaml").write_text(CAMPAIGN.replace("repetitions: 2", ""), encoding="utf-8")
+    script = """
+        mkdir out && mount -t tmpfs -o size=16k none out || exit
+        "$0" -m testbed run c.yaml --out out; echo "status $? with" $(ls out)
+        mount -o remount,size=64m out && "$0" -m testbed run c.yaml --out out
+    """
+    done = subprocess.run(
+        [*private_mounts, script, sys.executable], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "the disk is full" in done.stderr
+    assert done.stdout.startswith("status 1 with manifest.json\n")
+    assert done.returncode == 0 and "report.html" in done.stdout

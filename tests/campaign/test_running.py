@@ -12,6 +12,7 @@ import yaml
 from click.testing import CliRunner
 
 import testbed
+from testbed.campaign.workers import MachineWorker
 from testbed.cli import main
 from testbed.errors import MachineError, TrialError
 from testbed.machines.base import stoppable
@@ -112,6 +113,29 @@ def test_results_of_two_clocks_are_never_mixed(emulator, campaign):
     assert testbed.run(campaign, machine="ssh://a").manifest.machines == ("ssh://a",)
     with pytest.raises(testbed.InputError, match="do not compare"):
         testbed.run(campaign, machine=["vm", "ssh://a"])
+
+
+def test_a_machine_that_is_down_leaves_the_folder_as_it_was(emulator, campaign, monkeypatch):
+    testbed.run(campaign)
+    monkeypatch.setattr(MachineWorker, "prepare", failing(MachineError("no route to a")))
+    with pytest.raises(testbed.RunError, match="no route"):
+        testbed.run(campaign, machine="ssh://a")
+    assert outcomes() == [["ok"], ["ok"]] and not (OUT / "superseded").exists()
+
+
+def test_an_unforeseen_error_costs_only_its_own_trial(emulator, campaign):
+    emulator.script = failing(KeyError("x"), is_star)
+    star = testbed.run(campaign).runs[0].trials[1]
+    assert outcomes() == [["ok"], ["failed"]] and "test_running.py:" in star.result.reason
+
+
+def test_with_more_jobs_than_cores_designs_come_before_any_vm(emulator, campaign):
+    Path("mine.py").write_text(PLUGIN)
+    campaign["topologies"] += [{"designer": "./mine.py:Ring"}]
+    emulator.script = lambda call: (
+        "ok" if list(Path().glob("cache/designs/*.json")) else "unfaithful"
+    )
+    assert testbed.run(campaign, jobs=os.cpu_count() + 2).ok
 
 
 def test_retries_are_bounded_recorded_and_resumed(emulator, campaign):
