@@ -1,23 +1,26 @@
 """The default task: offered links, rewards for the change in score, restarts from the best."""
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
 from testbed import Problem
 from testbed.designers.learning.experience import Arrays, Step
-from testbed.designers.learning.networks import OfferCritic, OfferScorer
-from testbed.designers.learning.offers import DRAWS, FEATURES, OFFERS, PATIENCE, Notes, make_offers
+from testbed.designers.learning.features import FEATURES, Notes
+from testbed.designers.learning.networks import OfferScorer, Perceptron
+from testbed.designers.learning.offers import OFFERS, TRIES, make_offers
 from testbed.designers.learning.options import AgentOptions
 from testbed.designers.learning.task import Task
-from testbed.designers.topoworld.worlds import copy
+from testbed.designers.topoworld.worlds import copy, within
 
+_EPISODE_STEPS = 32
 _HIDDEN = (32,)
 _CRITIC_HIDDEN = 32
-_FAILURE_PENALTY = 0.1
+_PATIENCE = 8  # steps that a graph may stay infeasible
+_FAILURE_PENALTY = 1.0
 _LONG_AGO = -(10**6)
 _TIE = 1e-9
-_SHARE = 4
 
 
 class GuidedTask(Task):
@@ -25,16 +28,20 @@ class GuidedTask(Task):
         super().__init__(problem, options, rng)
         n, count, state = problem.n, self.worlds.count, self.worlds.state
         self._n = n
-        self._least_ms = 1e-6 * float(self.worlds.rules.delays.mean()) or 1.0
+        # A tight link budget implies a port limit, and repairs are easiest to find at ports.
+        rules = self.worlds.rules
+        most_ports = rules.k + 2 * rules.max_links - n * rules.k
+        self.worlds.rules = rules._replace(max_degree=min(rules.max_degree, most_ports))
+        self._least_ms = 1e-6 * float(rules.delays.mean()) or 1.0
         self._notes = Notes(
             worth=np.zeros((count, n, n), np.float32),
             changed_at=np.full((count, n, n), _LONG_AGO),
             latest=np.zeros((count, 2), np.int32),
             astray=np.zeros(count, np.int32),
             unit=self._unit(),
-            nearest=np.argsort(problem.delays - np.eye(n), kind="stable")[:, 1:].astype(np.int32),
-            pool=np.zeros(n, np.int32),
         )
+        by_delay = np.lexsort((rng.random((n, n)), rules.delays - np.eye(n)))
+        self._nearest = np.ascontiguousarray(by_delay[:, 1:], np.int32)
         self._round = np.zeros((), np.int64)
         self._debt = np.zeros((count, 2))  # rewards since the last feasible graph
         self._all = np.arange(count)
@@ -46,7 +53,12 @@ class GuidedTask(Task):
         return OfferScorer([FEATURES, *(self._options.hidden or _HIDDEN), 1], self._rng)
 
     def critic(self) -> nn.Module:
-        return OfferCritic([2 * FEATURES, _CRITIC_HIDDEN, 1], self._rng)
+        return Perceptron([2 * FEATURES, _CRITIC_HIDDEN, 1], self._rng)
+
+    def summary(self, seen: Tensor) -> Tensor:
+        """The mean and the maximum of each feature over the offers."""
+        total = seen.sum(-2)
+        return torch.cat([total / total[..., :1], seen.amax(-2)], -1)
 
     def step(self, choice: NDArray[np.int64]) -> Step:
         state, notes, before = self.worlds.state, self._notes, self.seen
@@ -61,31 +73,38 @@ class GuidedTask(Task):
 
         feasible = state.faults == 0
         notes.astray[:] = (notes.astray + 1) * ~feasible
-        failed = (notes.astray >= PATIENCE) | ~changed
+        failed = (notes.astray >= _PATIENCE) | ~changed
         gain = (delay_before - state.delay_ms) / notes.unit
-        rewards = np.column_stack([gain, links_before - state.links])
+        # Fewer links only break ties, so a link is priced only when it changes no delay.
+        rewards = np.column_stack([gain, (links_before - state.links) * (abs(gain) < _TIE)])
         rewards[failed] = -self._debt[failed] - _FAILURE_PENALTY
         self._debt[:] = (self._debt + rewards) * ~feasible[:, None]
 
         self._keep_improvements(feasible)
-        self.seen = np.empty_like(before)
+        self.seen = np.zeros_like(before)
         self._offer(np.ones_like(failed))
-        ended = failed | (feasible & (self._age >= self._episode_steps))
+        ended = failed | (feasible & (self._age >= (self._options.episode_steps or _EPISODE_STEPS)))
         return Step(before, choice, rewards.astype(np.float32), self.seen, failed, ended)
 
     def restart(self, ended: NDArray[np.bool_]) -> None:
         origin = self.worlds.origin
         ranking = np.lexsort((origin.links, origin.delay_ms))
-        if _SHARE and ended[ranking[-1]] and self._rng.random() < _SHARE / 4:
+        # The worst world takes over the best one's graph; seldom, so that they stay different.
+        if ended[ranking[-1]] and self._rng.random() < 1 / len(ranking):
             copy(origin, ranking[0], origin, ranking[-1])
         self.worlds.restart(ended)
         self._age[ended] = self._notes.astray[ended] = self._debt[ended] = 0
-        self.seen = self.seen.copy()
+        self.seen = np.where(ended[:, None, None], np.float32(0), self.seen)
         self._offer(ended)
 
     def arrays(self) -> Arrays:
         own = {"round": self._round, "debt": self._debt, "actions": self._actions}
         return super().arrays() | self._notes._asdict() | own
+
+    def sound(self) -> bool:
+        actions, nodes = range(2 * len(self.worlds.rules.ends)), range(self._n)
+        in_range = within(self._actions, actions) and within(self._notes.latest, nodes)
+        return in_range and super().sound()
 
     def _keep_improvements(self, feasible: NDArray[np.bool_]) -> None:
         """A world's origin is its best graph; among equals the latest, so that it can drift."""
@@ -101,6 +120,8 @@ class GuidedTask(Task):
         return np.maximum(self.worlds.origin.delay_ms, self._least_ms) / self._n
 
     def _offer(self, which: NDArray[np.bool_]) -> None:
-        draws = self._rng.random((len(which), DRAWS))
+        draws = self._rng.random((len(which), TRIES, 3))
         rules, state, now = self.worlds.rules, self.worlds.state, int(self._round)
-        make_offers(rules, state, self._notes, now, which, draws, self._actions, self.seen)
+        make_offers(
+            rules, state, self._notes, self._nearest, now, which, draws, self._actions, self.seen
+        )

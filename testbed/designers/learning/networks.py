@@ -41,14 +41,6 @@ class OfferScorer(Perceptron):
         return torch.where(offered, super().forward(offers).squeeze(-1), MASKED)
 
 
-class OfferCritic(Perceptron):
-    """Values a graph by the mean and the maximum of each feature over its offers."""
-
-    def forward(self, offers: Tensor) -> Tensor:
-        total = offers.sum(-2)
-        return super().forward(torch.cat([total / total[..., :1], offers.amax(-2)], -1))
-
-
 class Adam:
     """torch's Adam without its Optimizer class, which spends seconds importing the compiler."""
 

@@ -21,10 +21,10 @@ class AgentOptions(Designer.Options):
         "default", description="paper: the published networks, rewards and settings"
     )
     train: bool = Field(True, description="false: the same search with the untrained network")
-    learning_rate: float = Field(3e-3, gt=0, le=1, description="Adam's step size")
+    learning_rate: float = Field(1e-2, gt=0, le=1, description="Adam's step size")
     gamma: float = Field(0.8, ge=0, lt=1, description="the discount of later rewards")
     preference: tuple[Weight, Weight] = Field(
-        (1.0, 0.01), description="the weights of the delay reward and of the link reward"
+        (1.0, 0.1), description="the weights of the delay reward and of the link reward"
     )
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=8)] | None = Field(
         None, description="the widths of the hidden layers; by default the preset's"
@@ -33,7 +33,7 @@ class AgentOptions(Designer.Options):
         None, description="episodes played side by side; by default fewer as the nodes grow"
     )
     episode_steps: Annotated[int, Field(ge=1, le=10**9)] | None = Field(
-        None, description="the length of an episode; by default 4 steps a node"
+        None, description="the length of an episode; by default the preset's"
     )
 
     @model_validator(mode="before")
@@ -75,7 +75,7 @@ class MovPpoOptions(AgentOptions):
         "epochs": 10,
     }
 
-    gae_lambda: Share = Field(0.7, description="how far advantages trust rewards over the critics")
+    gae_lambda: Share = Field(0.6, description="how far advantages trust rewards over the critics")
     clip: float = Field(0.2, gt=0, le=1, description="the bound on a policy update")
-    entropy: Weight = Field(0.05, description="the bonus for keeping choices open")
-    epochs: int = Field(2, ge=1, le=100, description="passes over each batch of experience")
+    entropy: Weight = Field(0.04, description="the bonus for keeping choices open")
+    epochs: int = Field(1, ge=1, le=100, description="passes over each batch of experience")

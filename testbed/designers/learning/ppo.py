@@ -1,5 +1,7 @@
 """MOV-PPO: one policy, and for each objective its own critic and its own advantage."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -10,14 +12,15 @@ from testbed.designers.learning.networks import Adam
 from testbed.designers.learning.options import MovPpoOptions
 from testbed.designers.learning.task import Task
 
-_BATCH = 1024  # steps between updates
-_MINIBATCH = 256
+_BATCH = 512  # steps between updates
+_MINIBATCH = 128
 _CRITIC_WEIGHT = 0.5
 
 
 class PpoAgent:
     def __init__(self, task: Task, options: MovPpoOptions, rng: np.random.Generator) -> None:
         self._options, self._rng = options, rng
+        self._summary = task.summary
         self._policy = task.scorer()
         self._critics = nn.ModuleList([task.critic(), task.critic()])
         self._optimiser = Adam(
@@ -30,24 +33,25 @@ class PpoAgent:
             logits: NDArray[np.float32] = self._policy(torch.from_numpy(seen)).numpy()
         return np.asarray((logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1))
 
-    def learn(self, step: Step) -> None:
+    def learn(self, step: Step) -> Iterator[None]:
         self._memory.add(step)
         if self._memory.added % self._memory.rounds == 0:
-            self._update(self._memory.steps)
+            yield from self._update(self._memory.steps)
 
     def arrays(self) -> Arrays:
         return self._optimiser.arrays() | self._memory.arrays()
 
-    def _values(self, seen: Tensor) -> Tensor:
-        return torch.cat([critic(seen) for critic in self._critics], -1)
+    def _values(self, summary: Tensor) -> Tensor:
+        return torch.cat([critic(summary) for critic in self._critics], -1)
 
-    def _update(self, steps: Step) -> None:
+    def _update(self, steps: Step) -> Iterator[None]:
         options = self._options
         seen = torch.from_numpy(steps.seen).flatten(0, 1)
         choice = torch.from_numpy(steps.choice).reshape(-1, 1)
+        summary = self._summary(seen)
         with torch.no_grad():
-            values = self._values(torch.from_numpy(steps.seen)).numpy()
-            later = self._values(torch.from_numpy(steps.after)).numpy()
+            values = self._values(summary).numpy().reshape(steps.rewards.shape)
+            later = self._values(self._summary(torch.from_numpy(steps.after))).numpy()
             log_before = self._policy(seen).log_softmax(-1).gather(1, choice)
         each = advantages(steps, values, later, options.gamma, options.gae_lambda)
         returns = torch.from_numpy(each + values).flatten(0, 1)
@@ -57,14 +61,14 @@ class PpoAgent:
         for _ in range(options.epochs):
             order = torch.from_numpy(self._rng.permutation(len(seen)))
             for part in order.tensor_split(_BATCH // _MINIBATCH):
-                states = seen.index_select(0, part)
-                log_chances = self._policy(states).log_softmax(-1)
+                log_chances = self._policy(seen.index_select(0, part)).log_softmax(-1)
                 ratio = (log_chances.gather(1, choice[part]) - log_before[part]).exp()
                 clipped = ratio.clamp(1 - options.clip, 1 + options.clip)
                 gain = torch.minimum(ratio * advantage[part], clipped * advantage[part]).mean()
                 entropy = -(log_chances.exp() * log_chances).sum(-1).mean()
-                error = nn.functional.smooth_l1_loss(self._values(states), returns[part])
+                error = nn.functional.smooth_l1_loss(self._values(summary[part]), returns[part])
                 self._optimiser.descend(_CRITIC_WEIGHT * error - gain - options.entropy * entropy)
+                yield
 
 
 def advantages(

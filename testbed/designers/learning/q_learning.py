@@ -1,5 +1,7 @@
 """DQN: a value for each action, learned from replayed steps against a target network."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from testbed.designers.learning.options import DqnOptions
 from testbed.designers.learning.task import Task
 
 _REPLAY_STEPS = 8192
-_REPLAY_BYTES = 2**28  # the paper's state has a number for each possible link
+_REPLAY_BYTES = 2**26  # the paper's state has a number for each possible link
 _MINIBATCH = 128
 _STEPS_PER_UPDATE = 128
 _UPDATES_PER_TARGET = 25
@@ -37,12 +39,13 @@ class QAgent:
         drawn = np.where(values > MASKED, noise, -np.inf).argmax(axis=1)
         return np.where(self._rng.random(len(seen)) < self._options.greedy, followed, drawn)
 
-    def learn(self, step: Step) -> None:
+    def learn(self, step: Step) -> Iterator[None]:
         self._memory.add(step)
         updates, wait = divmod(self._memory.added, self._rounds_per_update)
         if wait:
             return
         self._update(self._memory.sample(_MINIBATCH, self._rng))
+        yield
         if updates % _UPDATES_PER_TARGET == 0:
             self._target.load_state_dict(self._q.state_dict())
 

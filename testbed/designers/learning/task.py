@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
 
-from testbed import Problem
+from testbed import InputError, Problem
 from testbed.designers.learning.experience import Arrays, Step
 from testbed.designers.learning.networks import Perceptron
 from testbed.designers.learning.options import AgentOptions
@@ -15,6 +15,7 @@ from testbed.designers.topoworld.rewards import PaperReward
 from testbed.designers.topoworld.worlds import Worlds
 
 _PAPER_WIDTHS = {10: 64, 16: 128, 20: 256, 32: 384}  # by number of nodes
+_MOST_PAPER_NODES = 128
 
 
 class Task(ABC):
@@ -23,7 +24,6 @@ class Task(ABC):
     def __init__(self, problem: Problem, options: AgentOptions, rng: np.random.Generator) -> None:
         self.worlds = Worlds(problem, options.worlds or int(np.clip(512 // problem.n, 2, 32)))
         self._options, self._rng = options, rng
-        self._episode_steps = options.episode_steps or STEPS_PER_NODE * problem.n
         self._age = np.zeros(self.worlds.count, np.int64)
 
     @abstractmethod
@@ -32,7 +32,11 @@ class Task(ABC):
 
     @abstractmethod
     def critic(self) -> nn.Module:
-        """A new network from what is seen to one number."""
+        """A new network from a `summary` to one number."""
+
+    def summary(self, seen: Tensor) -> Tensor:
+        """What the critics take from what is seen."""
+        return seen
 
     @abstractmethod
     def step(self, choice: NDArray[np.int64]) -> Step:
@@ -41,6 +45,10 @@ class Task(ABC):
     @abstractmethod
     def restart(self, ended: NDArray[np.bool_]) -> None:
         """Begin new episodes in these worlds."""
+
+    def sound(self) -> bool:
+        """Whether restored `arrays` are safe for compiled code, which checks no index."""
+        return self.worlds.sound()
 
     def arrays(self) -> Arrays:
         origin = {f"origin_{name}": array for name, array in self.worlds.origin._asdict().items()}
@@ -51,7 +59,13 @@ class PaperTask(Task):
     """The published one: the link vector, every action, and each episode from the same graph."""
 
     def __init__(self, problem: Problem, options: AgentOptions, rng: np.random.Generator) -> None:
+        if problem.n > _MOST_PAPER_NODES:
+            raise InputError(
+                f"`preset: paper` takes up to {_MOST_PAPER_NODES} nodes, not {problem.n}, as its "
+                "networks grow with every possible link; use the default preset"
+            )
         super().__init__(problem, options, rng)
+        self._episode_steps = options.episode_steps or STEPS_PER_NODE * problem.n
         self._reward = PaperReward(self.worlds)
         self.seen = self.worlds.state.present.astype(np.float32)
         nearest = min(_PAPER_WIDTHS, key=lambda nodes: abs(nodes - problem.n))

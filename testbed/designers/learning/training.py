@@ -17,7 +17,7 @@ from testbed.designers.learning.guided import GuidedTask
 from testbed.designers.learning.options import AgentOptions
 from testbed.designers.learning.task import PaperTask, Task
 
-CHECKPOINT_SECONDS = 10.0
+CHECKPOINT_SECONDS = 5.0
 _NEARLY = 1 + 1e-6  # the budget judges ties
 
 Options = TypeVar("Options", bound=AgentOptions)
@@ -26,7 +26,8 @@ Options = TypeVar("Options", bound=AgentOptions)
 class Agent(Protocol):
     def act(self, seen: NDArray[np.float32]) -> NDArray[np.int64]: ...
 
-    def learn(self, step: Step) -> None: ...
+    def learn(self, step: Step) -> Iterator[None]:
+        """Pauses after each change of weights, where a run that is out of time can end."""
 
     def arrays(self) -> Arrays: ...
 
@@ -55,15 +56,13 @@ class _Run:
     def finish(self, learn: bool, path: Path | None) -> Design:
         task, budget = self._task, self._budget
         if path and path.exists():
-            header = checkpoint.load(path, self._arrays())
-            self._rng.bit_generator.state = header["random"]
-            budget.restore(header["budget"])
+            self._resume(path)
         saved_at = budget.seconds
         while counted := budget.take(task.worlds.count):
             step = task.step(self._agent.act(task.seen))
             self._record(counted)
-            if learn:
-                self._agent.learn(step)
+            if learn and any(budget.fraction >= 1 for _ in self._agent.learn(step)):
+                break
             if step.ended.any():
                 task.restart(step.ended)
             whole_round = counted == task.worlds.count
@@ -72,6 +71,17 @@ class _Run:
                 checkpoint.save(path, header, self._arrays())
                 saved_at = budget.seconds
         return budget.design(search.to_networkx(self._best))
+
+    def _resume(self, path: Path) -> None:
+        with checkpoint.reading(path) as (header, stored):
+            most = self._budget.max_steps
+            if most is not None and header["budget"]["steps"] > most:
+                return  # it has seen more than this run may
+            checkpoint.fill(self._arrays(), stored)
+            if not self._task.sound():
+                raise ValueError("its graphs contradict themselves")
+            self._rng.bit_generator.state = header["random"]
+            self._budget.restore(header["budget"])
 
     def _record(self, worlds: int) -> None:
         state, best_ms = self._task.worlds.state, self._budget.best_ms

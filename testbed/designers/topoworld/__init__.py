@@ -10,4 +10,5 @@ gymnasium.register(
     "TopoWorld-v0",
     entry_point=f"{__name__}:TopoWorld",
     vector_entry_point=f"{__name__}:TopoWorlds",
+    disable_env_checker=True,  # on each step it would warn about a vector reward
 )

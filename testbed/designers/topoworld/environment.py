@@ -109,9 +109,17 @@ class TopoWorlds(VectorEnv[Array, Any, Array]):
 
 
 class TopoWorld(gymnasium.Env[Array, Any]):
-    """One world. It takes the arguments of `TopoWorlds`, of which it is a batch of one."""
+    """One world. It takes the arguments of `TopoWorlds`, of which it is a batch of one.
 
-    def __init__(self, problem: Problem | str | PathLike[str], **settings: Any) -> None:
+    It draws nothing, whatever the `render_mode`: draw its `graph()`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem | str | PathLike[str],
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
         self._batch = TopoWorlds(problem, 1, **settings)
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space

@@ -37,10 +37,42 @@ class Worlds:
     def restart(self, worlds: Chosen) -> None:
         copy(self.origin, worlds, self.state, worlds)
 
+    def sound(self) -> bool:
+        """Whether arrays that were filled from outside describe each graph in one way."""
+        return all(
+            _consistent(self.rules, state, world)
+            for state in (self.state, self.origin)
+            for world in range(self.count)
+        )
+
+
+def within(values: NDArray[Any], allowed: range) -> bool:
+    return bool(allowed.start <= values.min() and values.max() < allowed.stop)
+
 
 def copy(source: State, these: Chosen, target: State, those: Chosen) -> None:
     for old, new in zip(source, target, strict=True):
         new[those] = old[these]
+
+
+def _used(degree: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Which places in the neighbour lists are in use."""
+    return np.arange(len(degree)) < degree[:, None]
+
+
+def _consistent(rules: Rules, state: State, world: int) -> bool:
+    linked = search.link_matrix(len(rules.delays), rules.ends[state.present[world] == 1])
+    degree, neighbours = state.degree[world], state.neighbours[world]
+    used = _used(degree)
+    return (
+        np.array_equal(state.linked[world], linked)
+        and np.array_equal(degree, linked.sum(axis=1))
+        and within(state.present[world], range(2))
+        and within(neighbours, range(len(linked)))
+        and np.array_equal(
+            np.sort(np.where(used, neighbours, len(linked)))[used], linked.nonzero()[1]
+        )
+    )
 
 
 def _rules(problem: Problem) -> Rules:
@@ -65,7 +97,7 @@ def _state(rules: Rules, linked: NDArray[np.bool_], count: int) -> State:
     one: dict[str, Any] = {
         "present": linked[tuple(rules.ends.T)].astype(np.int8),
         "linked": linked,
-        "neighbours": graph.neighbours,
+        "neighbours": np.where(_used(graph.degree), graph.neighbours, 0),
         "degree": graph.degree,
         "table": table,
         "delay_ms": search.mean_delay(table, rules.demand),
