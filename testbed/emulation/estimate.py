@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from testbed.emulation import frames
-from testbed.emulation.flows import HEAD_START_S, WAVE, Workload
+from testbed.emulation.flows import HEAD_START_S, Workload, wave_count
 from testbed.emulation.traffic_spec import TrafficSpec
 from testbed.topology.model import Topology
 
 # Wall seconds under emulation.
 _START_S, _SWITCH_S, _HOST_S, _LINK_S = 2.0, 0.04, 0.05, 0.03
 _FLOW_S, _FRAME_S, _HOP_S = 0.1, 400e-6, 100e-6
+_IDLE_MB, _LOGGED_MB = 400, 0.0005  # the latter for each packet
 _NATIVE = 0.1  # of that, on a real clock
 
 
 class Load(NamedTuple):
     flows: int
     frames: float  # that all of them send, replies included
-    logged: float  # packets, each with a record at both ends
+    memory_mb: float  # at any one time
 
 
 def loads(topology: Topology, traffic: TrafficSpec) -> Iterator[Load]:
@@ -37,7 +38,8 @@ def loads(topology: Topology, traffic: TrafficSpec) -> Iterator[Load]:
         else:
             size = float(frames.on_the_wire(probe.transport, probe.payload))
             sent = packets * math.ceil(size / frames.LARGEST_FRAME)
-        yield Load(flows, sent * (1 if probe.transport == "udp" else 2), packets)
+        memory_mb = (flows * probe.memory_mb + packets * _LOGGED_MB) / wave_count(entry, flows)
+        yield Load(flows, sent * (1 if probe.transport == "udp" else 2), memory_mb)
         seconds += HEAD_START_S
 
 
@@ -49,7 +51,7 @@ def estimate_seconds(
     frame_s, waiting = _FRAME_S + _HOP_S * math.log2(switches), 0.0
     for workload in workloads:
         measured, *background = loads(topology, workload.traffic)
-        waves = math.ceil(measured.flows / WAVE) if workload.traffic.pattern == "all-pairs" else 1
+        waves = wave_count(workload.traffic, measured.flows)
         waiting += waves * (workload.traffic.options.seconds + HEAD_START_S)
         for load in measured, *background * waves:
             work += _FLOW_S * load.flows + (frame_s * load.frames if virtual_time else 0)
@@ -59,11 +61,6 @@ def estimate_seconds(
 def memory_mb(topology: Topology, workloads: Sequence[Workload]) -> int:
     """Generous, since a guest that runs out loses the trial."""
     hosts = sum(node.hosts for node in topology.nodes)
-    needs = [0.0]
-    for workload in workloads:
-        each = list(loads(topology, workload.traffic))
-        per_flow = 30 if any(load.frames > 3 * load.logged for load in each) else 3
-        needs.append(
-            sum(per_flow * min(load.flows, 2 * WAVE) + load.logged / 1000 for load in each)
-        )
-    return round(500 + 2 * len(topology.nodes) + hosts + 0.3 * len(topology.links) + max(needs))
+    network = 2 * len(topology.nodes) + hosts + 0.3 * len(topology.links)
+    traffic = (sum(load.memory_mb for load in loads(topology, one.traffic)) for one in workloads)
+    return round(_IDLE_MB + network + max(traffic, default=0))

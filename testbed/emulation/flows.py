@@ -1,6 +1,7 @@
 """A workload as flows: which run together, and when each starts."""
 
 import itertools
+import math
 import random
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from testbed.emulation.traffic_spec import TrafficSpec
 from testbed.errors import InputError
 from testbed.traffic.base import Probe
 
-WAVE = 1024  # flows of `all-pairs` that run together
+_WAVE_FLOWS, _WAVE_MB = 1024, 4096
 MOST_TRIAL_FLOWS = 100_000
 HEAD_START_S = 1.0  # of the background
 
@@ -49,8 +50,8 @@ def waves(layout: Layout, workload: Workload) -> list[list[Flow]]:
     traffic, background = workload.traffic, workload.traffic.background
     measured = _streams(layout, traffic, workload.seed, workload.site_names)
     loading = _streams(layout, background, workload.seed + 1, workload.site_names)
-    count = -(-len(measured) // WAVE) if traffic.pattern == "all-pairs" else 1
-    size = -(-len(measured) // count)
+    count = wave_count(traffic, len(measured))
+    size = math.ceil(len(measured) / count)
     if size + len(loading) > MOST_FLOWS:
         raise InputError(f"{size + len(loading)} flows would run at once; the most is {MOST_FLOWS}")
     draw, probe, result = random.Random(workload.seed), traffic.options, []
@@ -63,6 +64,12 @@ def waves(layout: Layout, workload: Workload) -> list[list[Flow]]:
             _add(wave, background, background.options.lasting(seconds), loading, None, draw)
         result.append(wave)
     return result
+
+
+def wave_count(traffic: TrafficSpec, flows: int) -> int:
+    """Only `all-pairs` is split, where its flows are too many to run together."""
+    most = min(_WAVE_FLOWS, _WAVE_MB // traffic.options.memory_mb)
+    return math.ceil(flows / most) if traffic.pattern == "all-pairs" else 1
 
 
 def _streams(layout: Layout, traffic: TrafficSpec | None, seed: int, names: Names) -> list[Pair]:

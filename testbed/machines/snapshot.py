@@ -33,7 +33,9 @@ _BOOT_PATIENCE_S = 1200
 _UNUSED_FOR_S = 86_400  # after which another release's snapshot is deleted
 _KERNEL_OPTIONS = (
     "root=/dev/vda ro init=/init console=ttyS0 quiet panic=-1",
-    "clocksource=tsc tsc=reliable tsc_early_khz=1000000",  # an instruction a nanosecond
+    # An instruction a nanosecond. The odd kilohertz keeps the timer's calibration from rounding
+    # down, which would make every long wait end early and cost a second interrupt.
+    "clocksource=tsc tsc=reliable tsc_early_khz=1000001",
     "preempt=full nowatchdog",
     # What only costs instructions here. With fixed addresses QEMU translates a program once.
     "mitigations=off norandmaps nokaslr init_on_alloc=0 apparmor=0 audit=0 ipv6.disable=1",

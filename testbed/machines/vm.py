@@ -3,6 +3,7 @@
 import base64
 import logging
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from testbed.machines.qemu import Qemu
 
 # A snapshot is made for each size on first use. Memory that the guest leaves alone costs nothing.
-MEMORY_MB = 2048, 7168
+MEMORY_MB = 2048, 7168, 15_360, 31_744
 _TYPICAL_USE_MB = 1500
 _PATIENCE_S = 120
 _ATTACH = "cat > /mnt/in <&3 & exec cat /mnt/out"
@@ -33,8 +34,7 @@ class EmbeddedVm(Machine):
 
     def capacity(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
-        return max(1, min(cores or 1, memory_mb // _TYPICAL_USE_MB - 1))
+        return max(1, min(cores or 1, _host_memory_mb() // _TYPICAL_USE_MB - 1))
 
     @contextmanager
     def connect(self, memory_mb: int = 0, interactive: bool = False) -> Iterator[Connection]:
@@ -53,10 +53,12 @@ class EmbeddedVm(Machine):
         from testbed.machines import snapshot
 
         logging.getLogger("paramiko").addHandler(_SILENCE)
-        size = next((size for size in MEMORY_MB if size >= memory_mb), MEMORY_MB[-1])
+        size = next((size for size in MEMORY_MB if size >= memory_mb), None)
+        if size is None or memory_mb > _host_memory_mb():
+            raise TrialError(f"it needs a VM with {memory_mb:,} MB of memory; run fewer flows")
         folder = snapshot.ensure_snapshot(size)
         host_key = base64.b64decode((folder / "host_key.pub").read_text().split()[1])
-        with ExitStack() as stack:
+        with _reserved(memory_mb), ExitStack() as stack:
             try:
                 vm = stack.enter_context(snapshot.restored(folder, size, sleep))
                 stack.enter_context(stoppable(vm.process.kill))
@@ -77,6 +79,27 @@ class EmbeddedVm(Machine):
 
 
 _SILENCE = logging.NullHandler()  # or paramiko prints what it also raises
+_reservations: list[int] = []
+_released = threading.Condition()
+
+
+def _host_memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+
+
+@contextmanager
+def _reserved(memory_mb: int) -> Iterator[None]:
+    """A large network waits until the VMs beside it leave it room."""
+    room_mb = max(0.8 * _host_memory_mb() - memory_mb, 0)
+    with _released:
+        _released.wait_for(lambda: sum(_reservations) <= room_mb)
+        _reservations.append(memory_mb)
+    try:
+        yield
+    finally:
+        with _released:
+            _reservations.remove(memory_mb)
+            _released.notify_all()
 
 
 @contextmanager

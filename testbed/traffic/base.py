@@ -75,6 +75,7 @@ class Probe(ABC):
     """A kind of traffic. A subclass's fields are the keys that users give, in undilated time."""
 
     round_trip: ClassVar[bool] = False
+    memory_mb: ClassVar[float]  # that a flow's programs and buffers take
     bulk: ClassVar[bool] = False  # sends as fast as the path allows
 
     @property

@@ -42,6 +42,8 @@ class Ditg(Probe):
     sizes: Distribution = option("constant", "how sizes are distributed")
     size_shape: float | None = option(None, "the spread or shape of that distribution", gt=0)
 
+    memory_mb = 9
+
     def __post_init__(self) -> None:
         distributions.check("gap_shape", self.gaps, self.gap_shape)
         distributions.check("size_shape", self.sizes, self.size_shape)

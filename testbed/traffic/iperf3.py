@@ -19,6 +19,7 @@ class Iperf3(Probe):
     congestion: Literal["cubic", "reno", "bbr"] = option("cubic", "TCP's congestion control")
 
     bulk = True
+    memory_mb = 20
 
     @property
     def transport(self) -> Transport:
