@@ -1,0 +1,31 @@
+import json
+
+import click
+
+
+@click.command()
+@click.option(
+    "--machine",
+    default="auto",
+    show_default=True,
+    help="auto, vm, vagrant, local or ssh://user@host:port.",
+)
+@click.option("--provision", is_flag=True, help="Install its packages, or build its image, first.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(machine: str, provision: bool, as_json: bool) -> None:
+    """Check that a machine can run trials, and say what it lacks."""
+    from testbed.errors import RunError
+    from testbed.machines import doctor
+    from testbed.machines.choice import choose
+
+    chosen, findings = choose(machine), []
+    if provision:
+        doctor.provision(chosen)
+    for finding in doctor.examine(chosen):
+        findings.append(finding)
+        if not as_json:
+            click.echo(f"{'ok' if finding.ok else 'FAILED':7}{finding.check}: {finding.detail}")
+    if as_json:
+        click.echo(json.dumps([finding._asdict() for finding in findings], indent=1))
+    if not all(finding.ok for finding in findings):
+        raise RunError(f"{chosen.name} is not ready")

@@ -1,0 +1,39 @@
+"""`testbed image`: the embedded VM's Debian image."""
+
+from pathlib import Path
+
+import click
+
+
+@click.group()
+def command() -> None:
+    """Build, export or import the embedded VM's image."""
+
+
+@command.command()
+@click.option("--force", is_flag=True, help="Build it anew, with Debian's current packages.")
+def build(force: bool) -> None:
+    """Build the image now, and print its folder."""
+    from testbed.machines.image import ensure_image
+
+    click.echo(ensure_image(rebuild=force))
+
+
+@command.command()
+@click.argument("archive", type=click.Path(path_type=Path, dir_okay=False))
+@click.option("--force", is_flag=True, help="Replace ARCHIVE if it exists.")
+def export(archive: Path, force: bool) -> None:
+    """Pack the image into ARCHIVE, a zip file."""
+    from testbed.machines.archive import export_image
+
+    export_image(archive, replace=force)
+    click.echo(f"Wrote {archive}. Elsewhere, `testbed image import` installs it.")
+
+
+@command.command("import")
+@click.argument("archive", type=click.Path(path_type=Path, exists=True, dir_okay=False))
+def import_(archive: Path) -> None:
+    """Install an exported image, and print its folder."""
+    from testbed.machines.archive import import_image
+
+    click.echo(import_image(archive))

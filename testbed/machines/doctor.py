@@ -1,0 +1,81 @@
+"""What a machine lacks, and installing it."""
+
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from testbed.agent import wire
+from testbed.errors import MachineError, RunError
+from testbed.machines import building, qemu
+from testbed.machines.base import Machine
+from testbed.machines.image import image_folder
+from testbed.machines.real import RealMachine
+
+_PATIENCE_S = 120
+_DESCRIBE = '. /etc/os-release; echo "$PRETTY_NAME on $(uname -m), CPUs: $(nproc)"'
+_NEEDS_APT = """command -v apt-get > /dev/null ||
+    { echo "it has no apt-get; install the like of these:" $(cat packages.txt) >&2; exit 1; }"""
+
+
+class Finding(NamedTuple):
+    check: str
+    ok: bool
+    detail: str
+
+
+def examine(machine: Machine) -> Iterator[Finding]:
+    """Ends by starting the agent as a trial would, since only that proves the machine."""
+    clock = "virtual time" if machine.virtual_time else "a real clock"
+    yield Finding("machine", True, f"{machine.name}, on {clock}")
+    if isinstance(machine, RealMachine):
+        yield (root := _finding("root", lambda: "".join(machine.run(_DESCRIBE, "is not Linux"))))
+        startable = root.ok
+    else:
+        needs = _finding("QEMU", qemu.program), _finding("image", _image)
+        yield from needs
+        startable = all(need.ok for need in needs) and image_folder().is_dir()
+    if startable:
+        yield _finding("agent", lambda: _greet_agent(machine))
+
+
+def provision(machine: Machine) -> None:
+    if not isinstance(machine, RealMachine):
+        machine.prepare()
+        return
+    script = "set -e", "folder=$(mktemp -d)", "trap 'rm -r \"$folder\"' EXIT", 'cd "$folder"'
+    files = (f"printf %s {shlex.quote(p.read_text())} > {p.name}" for p in building.PROVISIONING)
+    text = "\n".join([*script, *files, _NEEDS_APT, "sh provision.sh"])
+    for line in machine.run(text, "could not be provisioned"):
+        print(line, end="", file=sys.stderr)
+
+
+def _finding(check: str, look: Callable[[], str]) -> Finding:
+    try:
+        return Finding(check, True, look().strip())
+    except RunError as error:
+        return Finding(check, False, str(error))
+
+
+def _image() -> str:
+    if (folder := image_folder()).is_dir():
+        return str(folder)
+    building.check_tools()
+    return "not built yet; the first run builds it, and so does `testbed image build`"
+
+
+def _greet_agent(machine: Machine) -> str:
+    machine.prepare()
+    with machine.connect() as connection:
+        connection.stream.settimeout(_PATIENCE_S)
+        with suppress(EOFError, OSError):
+            while (message := wire.receive(connection.stream.recv)).kind == "pulse":
+                with suppress(OSError):  # its last message may be yet to read
+                    connection.stream.sendall(wire.encode(message))
+            if message.kind == "waiting":
+                return "it starts, and would wait for another run that is using the machine"
+            if message.kind == "ready":
+                return ", ".join(f"{tool} {version}" for tool, version in message.body.items())
+            raise MachineError(message.body)
+        raise MachineError(connection.last_words())

@@ -1,0 +1,69 @@
+"""The running Vagrant VM of the current folder."""
+
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from testbed.errors import MachineError
+from testbed.machines.processes import supervised
+from testbed.machines.ssh import SshMachine
+
+_PATIENCE_S = 120
+
+
+class VagrantMachine(SshMachine):
+    def __init__(self) -> None:
+        super().__init__("vagrant", ())
+
+    def destination(self) -> list[str]:
+        return self._settings
+
+    def remedy(self, complaint: str) -> str:
+        return "Start it with `vagrant up`, or restart it with `vagrant reload`."
+
+    def exists(self) -> bool:
+        """Whether Vagrant has made a VM here. Asking the program would take seconds."""
+        if not (project := _project()):
+            return False
+        state = project / os.environ.get("VAGRANT_DOTFILE_PATH", ".vagrant")
+        return any(state.glob("machines/*/*/id"))
+
+    @functools.cached_property
+    def _settings(self) -> list[str]:
+        lines = [line.strip() for line in _ssh_config().splitlines()]
+        starts = [at for at, line in enumerate(lines) if line.startswith("Host ")]
+        if len(starts) != 1:
+            raise MachineError(
+                f"`vagrant ssh-config` describes {len(starts)} VMs, not one; add its output to "
+                "~/.ssh/config and name one as ssh://NAME"
+            )
+        # ssh reads an option just as it would read the line, quotes and all.
+        options = [f"-o{line}" for line in lines[starts[0] + 1 :] if line]
+        return ["-F", os.devnull, *options, "vagrant"]
+
+
+def _project() -> Path | None:
+    """The nearest folder with a Vagrantfile, as Vagrant finds it."""
+    start = Path(os.environ.get("VAGRANT_CWD", ".")).absolute()
+    name = os.environ.get("VAGRANT_VAGRANTFILE", "Vagrantfile")
+    return next((folder for folder in (start, *start.parents) if (folder / name).is_file()), None)
+
+
+def _ssh_config() -> str:
+    if not shutil.which("vagrant"):
+        raise MachineError("Vagrant is not installed; install it, or use `machine: vm`")
+    if not _project():
+        raise MachineError("this folder has no Vagrantfile; run `testbed init`, then `vagrant up`")
+    pipe = subprocess.PIPE
+    with supervised(["vagrant", "ssh-config"], stdout=pipe, stderr=pipe) as vagrant:
+        try:
+            config, complaint = vagrant.communicate(timeout=_PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            raise MachineError("`vagrant ssh-config` does not end; try `vagrant reload`") from None
+    if vagrant.returncode:
+        said = " ".join(complaint.decode(errors="replace").split())
+        cause = "" if "ready for SSH" in said else f" Vagrant says: {said[-600:]}"
+        raise MachineError(f"the Vagrant VM is not up; start it with `vagrant up`.{cause}")
+    return os.fsdecode(config)
