@@ -37,7 +37,8 @@ class QAgent:
         noise = self._rng.gumbel(size=values.shape)
         followed = (values + self._options.temperature * noise).argmax(axis=1)
         drawn = np.where(values > MASKED, noise, -np.inf).argmax(axis=1)
-        return np.where(self._rng.random(len(seen)) < self._options.greedy, followed, drawn)
+        follows = self._rng.random(len(seen)) < self._options.greedy
+        return np.asarray(np.where(follows, followed, drawn))
 
     def learn(self, step: Step) -> Iterator[None]:
         self._memory.add(step)

@@ -1,6 +1,6 @@
 """TopoWorld behind gymnasium's two interfaces: one world, or a batch in one compiled call."""
 
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
@@ -44,7 +44,7 @@ class TopoWorlds(VectorEnv[Array, Any, Array]):
         rho: float | None = None,
     ) -> None:
         if not isinstance(problem, Problem):
-            problem = testbed.load_problem(problem)
+            problem = testbed.load_problem(fspath(problem))
         self.episode_steps = STEPS_PER_NODE * problem.n if episode_steps is None else episode_steps
         for name, value in ("num_envs", num_envs), ("episode_steps", self.episode_steps):
             if value < 1:
