@@ -94,5 +94,5 @@ def to_networkx(linked: Bools) -> "nx.Graph[int]":
     import networkx as nx
 
     graph: nx.Graph[int] = nx.empty_graph(len(linked))
-    graph.add_edges_from(np.argwhere(np.triu(linked)).tolist())
+    graph.add_edges_from((a, b) for a, b in np.argwhere(np.triu(linked)).tolist())
     return graph

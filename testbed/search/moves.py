@@ -10,6 +10,8 @@ from testbed.search.connectivity import disjoint_paths
 from testbed.search.graph import Graph, flip, link_count
 
 _SLOTS = 128  # partners listed for each node: half fixed, half learned
+# Running totals of the shares of the kinds of move; the rest rewire.
+_CUT, _MERGE, _EXCHANGE, _SPLICE, _GROW = 0.02, 0.04, 0.045, 0.09, 0.5
 _LONGEST_CHAIN = 4
 _LEARNING_LIMIT = 8  # listings of one partner, past which further ones grow rare
 _LIKED = 12  # listings at which a link is always worth trying
@@ -46,15 +48,15 @@ def propose(mover: Mover) -> bool:
     """Make a move, if the one drawn is within the limits. Its connectivity is not checked."""
     mover.tally[0] = 0
     kind, node = uniform(mover.chance), below(mover.chance, len(mover.listed))
-    if kind < 0.02:
+    if kind < _CUT:
         made = _cut(mover, node) >= 0
-    elif kind < 0.04:
+    elif kind < _MERGE:
         made = _merge(mover, node)
-    elif kind < 0.045:
+    elif kind < _EXCHANGE:
         made = _exchange(mover, node)
-    elif kind < 0.09:
+    elif kind < _SPLICE:
         made = _splice(mover, node)
-    elif kind < 0.5:
+    elif kind < _GROW:
         made = _grow(mover, node)
     else:
         made = _rewire(mover, node)
@@ -105,7 +107,7 @@ def edited(mover: Mover, edit: int) -> tuple[int, int]:
 
 @inline
 def _grow(mover: Mover, node: int) -> bool:
-    """Link a free port, and make room for that at the other end or anywhere."""
+    """Link a free port. If need be, or by chance, cut a link at the other end or anywhere."""
     degree, n = mover.graph.degree, len(mover.listed)
     for _ in range(n if uniform(mover.chance) < 0.3 else 0):
         if degree[node] >= mover.max_degree:
@@ -115,7 +117,7 @@ def _grow(mover: Mover, node: int) -> bool:
         return False
     if degree[other] > mover.max_degree:
         return _cut(mover, other) >= 0
-    if mover.tally[1] > mover.max_links:
+    if mover.tally[1] > mover.max_links or uniform(mover.chance) < 0.5:
         return _cut(mover, other if uniform(mover.chance) < 0.5 else below(mover.chance, n)) >= 0
     return True
 

@@ -36,9 +36,11 @@ def scorer_for(ticks: Floats, demand: Floats) -> Scorer:
     weights = _aligned_rows(n, n)
     weights[:, :n] = (demand + demand.T) / (2 * demand.sum() or 1)
     places = np.arange(2 * n + 3, dtype=np.int32)
-    flags, queue = np.zeros((2, n), np.bool_), np.empty(n + 1, np.int32)
+    (changed, suspect), queue = np.zeros((2, n), np.bool_), np.empty(n + 1, np.int32)
     rows = _aligned_rows(len(places), n)
-    return Scorer(ticks.astype(np.float32), weights, rows, places[n:], places[:n], *flags, queue)
+    return Scorer(
+        ticks.astype(np.float32), weights, rows, places[n:], places[:n], changed, suspect, queue
+    )
 
 
 def _aligned_rows(count: int, n: int) -> Singles:
@@ -152,7 +154,7 @@ def _add_link(scorer: Scorer, a: int, b: int) -> float:
                 was = old[other]
                 new[other] = now = _less(was, head_start + onward[other])
                 part += (now - was) * weights[other]
-            rise += part
+            rise += float(part)
             _adopt_spare(scorer, node)
     return rise
 
@@ -223,7 +225,7 @@ def _rise_of_changed_rows(scorer: Scorer) -> float:
             weights, part = scorer.weights[node], np.float32(0)
             for other in range(len(new)):
                 part += (new[other] - old[other]) * weights[other]
-            rise += part
+            rise += float(part)
     return rise
 
 

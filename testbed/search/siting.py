@@ -37,7 +37,7 @@ def best_sites(
     needs_host: Bools,
     rng: np.random.Generator,
 ) -> Ints:
-    """A site for each node, never worse than their order, which must already meet `needs_host`.
+    """A site for each node. Their given order must already meet `needs_host`.
 
     The cost is the mean path delay, weighted by the demand between sites whose nodes have hosts.
     """

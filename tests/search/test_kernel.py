@@ -92,6 +92,14 @@ def test_score_and_saving():
         assert lost == pytest.approx(saved)
 
 
+def test_exchange_relabels_two_nodes():
+    for reference, graph, _, _ in random_cases(20):
+        search.exchange(graph, 0, 1)
+        expected = nx.relabel_nodes(reference, {0: 1, 1: 0})
+        for node in expected:
+            assert set(graph.neighbours[node, : graph.degree[node]]) == set(expected[node])
+
+
 def test_a_start_exists_exactly_when_the_problem_is_possible():
     rng = np.random.default_rng(0)
     for n, k in itertools.combinations(range(13, 0, -1), 2):

@@ -29,7 +29,7 @@ class _Cycle:
     def at(cls, step: int, n: int) -> "_Cycle":
         """Twice as long as all before it, up to a length beyond which fresh starts do better."""
         length = min(max(2 * step, 20 * n), 10 * n**3 + 10_000)
-        return cls(step, step + length, min(0.2, 0.05 * (length / n**2) ** 0.25))
+        return cls(step, step + length, min(0.2, 0.04 * (length / n**2) ** 0.25))
 
     def progress(self, step: int) -> float:
         return (step - self.begin) / (self.end - self.begin)
@@ -42,7 +42,7 @@ class _Cycle:
 
     def heat(self, step: int) -> float:
         heats = np.minimum(self.hottest, [np.inf, 0.06, 0.015, 0.002])
-        return float(np.exp(np.interp(self.progress(step), [0, 0.15, 0.8, _POLISH], np.log(heats))))
+        return float(np.exp(np.interp(self.progress(step), [0, 0.1, 0.65, _POLISH], np.log(heats))))
 
 
 def anneal(problem: Problem) -> Design:
@@ -67,7 +67,7 @@ def anneal(problem: Problem) -> Design:
             walk.return_to_best()
         heat = _STILL if polishing else cycle.heat(step)
         # Without a price, idle links would pile up wherever no budget holds them back.
-        price = 4 * heat if polishing or problem.max_links is None else 0.0
+        price = heat * (12 if polishing else 5 if problem.max_links is None else 0)
         unrecorded |= walk.run(steps, heat, price)
         if unrecorded and (step >= next_record or not steps):  # a true score costs 500 steps
             unrecorded, next_record = False, step + min(step, 20_000)

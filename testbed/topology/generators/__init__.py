@@ -93,7 +93,7 @@ def families() -> dict[str, type[Family]]:
         value.name: value
         for module in modules
         for value in vars(module).values()
-        if isinstance(value, type) and Family in value.__mro__ and "name" in vars(value)
+        if isinstance(value, type(Family)) and issubclass(value, Family) and "name" in vars(value)
     }
 
 
