@@ -4,12 +4,13 @@ import functools
 import struct
 import traceback
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from os_ken.base.app_manager import OSKenApp
 from os_ken.controller import ofp_event
 from os_ken.controller.handler import CONFIG_DISPATCHER, MAIN_DISPATCHER, set_ev_cls
 from os_ken.lib import hub
+from os_ken.ofproto.ofproto_protocol import ProtocolDesc
 
 from testbed.agent import plan, wire
 from testbed.agent.plan import NetworkPlan, RoutingPlan
@@ -19,9 +20,9 @@ Match = tuple[tuple[str, Any], ...]
 Rules = dict[tuple[int, Match], tuple[int, ...]]
 
 _PATIENCE_S = 120  # since the last switch answered
-# Open vSwitch's way to name the fields that a select group hashes. They must be known before
-# a flow starts and be the same in all its packets, which rules out source ports and UDP's ports.
 _NETRONOME, _SELECTION_METHOD = 0x154D, 1
+# What a select group hashes must be known before a flow starts and be the same in all its packets,
+# which rules out source ports and UDP's ports.
 _HASHED = {"ipv4_src": (11, 4), "ipv4_dst": (12, 4), "tcp_dst": (14, 2)}
 
 
@@ -94,7 +95,7 @@ class Router(OSKenApp):  # type: ignore[misc]
         for (switch, match), ports in changes.items():
             datapath = self.switches[switch]
             group = self._group(switch, ports) if len(ports) > 1 else None
-            datapath.send(_flow_mod(_protocol(datapath.ofproto.OFP_VERSION), match, ports, group))
+            datapath.send(_flow_mod(datapath.ofproto.OFP_VERSION, match, ports, group))
         self.installed = rules
         return {switch for switch, _ in changes}
 
@@ -135,15 +136,9 @@ class Router(OSKenApp):  # type: ignore[misc]
                 hub.spawn_after(self.routing["reroute_after_s"], self._install, self.tables[links])
 
 
-@functools.cache
-def _protocol(version: int) -> Any:
-    from os_ken.ofproto.ofproto_protocol import ProtocolDesc
-
-    return ProtocolDesc(version)
-
-
 @functools.cache  # many switches share a rule, and os-ken is slow to encode one
-def _flow_mod(protocol: Any, match: Match, ports: tuple[int, ...], group: int | None) -> bytes:
+def _flow_mod(version: int, match: Match, ports: tuple[int, ...], group: int | None) -> bytes:
+    protocol = ProtocolDesc(version)
     parser, constants = protocol.ofproto_parser, protocol.ofproto
     keys: dict[str, Any] = {"command": constants.OFPFC_DELETE_STRICT}
     if ports:
@@ -167,20 +162,24 @@ def _flow_mod(protocol: Any, match: Match, ports: tuple[int, ...], group: int | 
 
 def _select_group(datapath: Any, number: int, ports: tuple[int, ...], basis: int) -> Any:
     parser, constants = datapath.ofproto_parser, datapath.ofproto
-    fields = b"".join(
-        struct.pack("!HBB", 0x8000, field << 1, size) + b"\xff" * size
-        for field, size in _HASHED.values()
-    )
-    method = struct.pack("!4x16sQ", b"hash", basis) + fields
-    words = list(struct.unpack(f"!{len(method) // 4}I", method))
-    selection = parser.OFPGroupPropExperimenter(
-        constants.OFPGPT_EXPERIMENTER, None, _NETRONOME, _SELECTION_METHOD, words
-    )
     buckets = [parser.OFPBucket(port, [parser.OFPActionOutput(port)]) for port in ports]
     return parser.OFPGroupMod(
         datapath,
         type_=constants.OFPGT_SELECT,
         group_id=number,
         buckets=buckets,
-        properties=[selection],
+        properties=[_HashSelection(basis)],
     )
+
+
+class _HashSelection(NamedTuple):
+    """Open vSwitch's group property that names the hashed fields. os-ken has no class for it."""
+
+    basis: int
+
+    def serialize(self) -> bytes:
+        body = struct.pack("!II4x16sQ", _NETRONOME, _SELECTION_METHOD, b"hash", self.basis)
+        for field, size in _HASHED.values():
+            body += struct.pack("!HBB", 0x8000, field << 1, size) + b"\xff" * size
+        length = 4 + len(body)
+        return struct.pack("!HH", 0xFFFF, length) + body + bytes(-length % 8)

@@ -14,7 +14,6 @@ MOST_SWITCHES, MOST_HOSTS, MOST_LINKS = 2048, 2048, 8192
 MOST_PACKETS = 5_000_000  # in a trial
 _SLOWEST_MBPS, _FASTEST_MBPS = 0.001, 10_000_000
 _LONGEST_QUEUE = 10_000_000
-_LONGEST_TRANSFER_S = 86_400  # iperf3's limit
 
 
 def faults(
@@ -98,14 +97,9 @@ def _check_traffic(layout: Layout, workload: Workload) -> None:
     packets = sum(flow.probe.packets_per_s * flow.probe.seconds for flow in flows)
     if packets > MOST_PACKETS:
         found.append(f"it would send {packets:,.0f} packets; a trial holds {MOST_PACKETS:,}")
-    if any(flow.probe.bulk for flow in flows):
-        if not all(link.bandwidth_mbps for link in layout.topology.links):
-            found.append("iperf3 would measure the CPU on a link with no rate; set `bandwidth`")
-        if (
-            layout.settings.dilation != "auto"
-            and seconds * layout.settings.dilation > _LONGEST_TRANSFER_S
-        ):
-            found.append("iperf3 runs for a day at most, dilation included; shorten it")
+    unlimited = not all(link.bandwidth_mbps for link in layout.topology.links)
+    if unlimited and any(flow.probe.bulk for flow in flows):
+        found.append("iperf3 would measure the CPU on a link with no rate; set `bandwidth`")
     found += [
         f"the failure at {failure.at:g} s comes after its {seconds:g} s of traffic; move it forward"
         for failure in layout.settings.failures

@@ -57,7 +57,7 @@ def waves(layout: Layout, workload: Workload) -> list[list[Flow]]:
     draw, probe, result = random.Random(workload.seed), traffic.options, []
     for first in range(0, len(measured), size):
         wave: list[Flow] = []
-        start_s = HEAD_START_S if background else 0.0
+        start_s = max(HEAD_START_S, background.options.warm_up_s) if background else 0.0
         _add(wave, traffic, probe, measured[first : first + size], start_s, draw)
         if background:
             seconds = max(flow.start_s for flow in wave) + probe.seconds

@@ -88,6 +88,11 @@ class Probe(ABC):
         """How long a flow sends."""
 
     @property
+    def warm_up_s(self) -> float:
+        """How much of that it needs to reach its pace."""
+        return 0.0
+
+    @property
     def packets_per_s(self) -> float:
         return 0.0
 

@@ -178,7 +178,7 @@ def test_tcp_fills_a_link_and_delays_a_probe_beside_it(network):
 
 
 def test_an_overloaded_cpu_is_not_mistaken_for_queueing(network):
-    entry = {"probe": "iperf3", "duration": 1, "omit": 0}
+    entry = {"probe": "iperf3", "duration": 0.3, "omit": 0.1}
     topology = network([(0, 1, 0.1), (1, 2, 0.1)], bandwidth_mbps=10_000)
     (result,) = run(topology, entry | {"pairs": [["n2", "n0"]]}, dilation=1)
     assert result.fidelity == "unfaithful"
@@ -202,7 +202,7 @@ def test_the_shell_takes_commands_from_a_pipe(tmp_path):
     links = tmp_path / "links.csv"
     links.write_text("source,target,delay_ms\na,b,20\nb,c,20\nc,a,70\n")
     command = [sys.executable, "-m", "testbed", "shell", links, "--machine", "vm"]
-    script = "h1 ping -c 1 h3\ns2 ovs-ofctl -O OpenFlow13 dump-flows s2\nnodes\n"
+    script = "h1 ping -c 1 h3\nsh ovs-ofctl -O OpenFlow13 dump-flows s2\nnodes\n"
     done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     for expected in "1 received", "nw_dst=10.0.0.3", "c0 h1 h2 h3 s1 s2 s3":
