@@ -43,6 +43,7 @@ _HOMES = {
     "run_designer": "design.running",
     "write_topology": "topology.formats",
 }
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -52,4 +53,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return __all__

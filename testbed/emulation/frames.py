@@ -1,4 +1,4 @@
-"""How many bytes a payload puts on a link. Rates count Ethernet's header, but no preamble or CRC."""
+"""The bytes that a payload puts on a link: Ethernet's header counts, its preamble and CRC not."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray

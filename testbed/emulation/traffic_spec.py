@@ -68,7 +68,7 @@ class TrafficSpec(_ProbeKeys):
     matrix: FilePath | None = Field(None, description="demand: a weight for each pair")
     pairs: tuple[tuple[str, str], ...] | None = Field(None, min_length=1)
     background: "TrafficSpec | None" = Field(None, description="load that is not measured")
-    sweep: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = Field(default_factory=dict)
 
     _swept: dict[str, Any] = PrivateAttr(default_factory=dict)
 

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+RUN_PACKAGES := debian-archive-keyring e2fsprogs mmdebstrap python3-venv qemu-system-x86 uidmap
+TEST_PACKAGES := chromium fonts-dejavu-core openssh-client
+VAGRANT_PACKAGES := libvirt-daemon qemu-utils vagrant vagrant-libvirt
+
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+installed = $(filter installed,$(shell dpkg-query -W -f='$${db:Status-Status}' $(1) 2>/dev/null))
+missing = $(strip $(foreach package,$(1),$(if $(call installed,$(package)),,$(package))))
+apt_install = $(if $(call missing,$(1)),$(SUDO) apt-get update -q && $(SUDO) env \
+	DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $(call missing,$(1)))
+
+.PHONY: demo install test lint test-tools vagrant-test system
+
+demo: install
+	$(BIN)/testbed run examples/quickstart.yaml
+
+install: .venv/.installed
+	$(BIN)/testbed image build
+
+test: lint install
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --durations 10
+
+lint: test-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+vagrant-test: install
+	$(call apt_install,$(VAGRANT_PACKAGES))
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh tests/machines/vagrant_up.sh
+
+test-tools: .venv/.tools-installed
+	$(call apt_install,$(TEST_PACKAGES))
+
+system:
+	$(call apt_install,$(RUN_PACKAGES))
+
+.venv/.installed: setup.cfg | system
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet '$(TORCH)' --editable .
+	touch $@
+
+.venv/.tools-installed: .venv/.installed
+	$(BIN)/pip install --quiet --editable '.[dev,ray]'
+	touch $@
