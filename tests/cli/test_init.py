@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from testbed.cli import main
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def test_a_new_folder_gets_a_valid_campaign_and_all_that_vagrant_needs(tmp_path):
+    folder = tmp_path / "a b" / "Zürich"
+    assert CliRunner().invoke(main, ["init", str(folder)]).exit_code == 0
+    assert CliRunner().invoke(main, ["validate", str(folder / "campaign.yaml")]).exit_code == 0
+    for name in "Vagrantfile", "vagrant/provision.sh", "vagrant/packages.txt":
+        assert (folder / name).read_bytes() == (CHECKOUT / name).read_bytes()
+    assert not any(path.is_symlink() for path in folder.rglob("*"))
+
+
+def test_existing_files_are_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("campaign.yaml").write_text("mine")
+    Path("Vagrantfile").symlink_to("elsewhere")
+    output = CliRunner().invoke(main, ["init"]).output
+    assert Path("campaign.yaml").read_text() == "mine" and not Path("elsewhere").exists()
+    assert "Kept the existing campaign.yaml" in output and "Wrote vagrant/provision.sh" in output

@@ -1,0 +1,40 @@
+# The init of an ordinary, shared SSH host, booted from the embedded VM's image on a real clock.
+set -e
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+
+if [ "${1-}" != inside ]; then
+    modprobe overlay
+    cd /mnt
+    mkdir upper work root
+    mount -t overlay overlay -o lowerdir=/,upperdir=upper,workdir=work root
+    mount --bind /mnt root/mnt
+    cd root
+    mount -n --move . /
+    exec chroot . sh /mnt/boot.sh inside
+fi
+
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mkdir -p /dev/pts /run/sshd /home/ann
+mount -t devpts devpts /dev/pts
+modprobe virtio_net
+hostname lab
+echo '127.0.0.1 localhost lab' > /etc/hosts
+ip -batch - <<'LINKS'
+link set lo up
+link set eth0 up
+address add 10.0.2.15/24 dev eth0
+LINKS
+
+# Ann may use sudo and has a talkative login script. Bob has neither.
+echo 'ann:*:1001:100::/home/ann:/bin/bash' >> /etc/passwd
+echo 'bob:*:1002:100::/:/bin/sh' >> /etc/passwd
+echo 'ann:*:::::::' >> /etc/shadow
+echo 'ann ALL=(ALL) NOPASSWD: ALL' >> /etc/sudoers
+echo 'printf "Welcome,\nAnn"' > /home/ann/.bashrc
+
+/usr/sbin/sshd -f /dev/null -h /mnt/host_key -o AuthorizedKeysFile=/mnt/user_key.pub \
+    -o StrictModes=no -o KexAlgorithms=curve25519-sha256 -o AuthenticationMethods=publickey
+echo "the host is up"
+sleep infinity

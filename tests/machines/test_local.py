@@ -1,0 +1,57 @@
+"""`machine: local`, inside the guest, whose Python has only the standard library."""
+
+import io
+import json
+import shlex
+
+import pytest
+
+from testbed.agent import wire
+from testbed.emulation.flows import Workload, waves
+from testbed.emulation.layout import Layout
+from testbed.emulation.outcome import read_outcome
+from testbed.emulation.rounds import Round
+from testbed.emulation.spec import EmulationSpec, TrafficSpec
+from testbed.topology.model import Link, Node, Topology
+
+pytestmark = pytest.mark.vm
+
+DRIVER = """
+import json, sys
+from testbed.agent import wire
+from testbed.machines.local import LocalMachine
+
+machine = LocalMachine()
+machine.prepare()
+with machine.connect() as connection:
+    stream = connection.stream
+    for request in json.loads(sys.argv[1]):
+        stream.sendall(wire.encode(wire.Message(*request)))
+    while (message := wire.receive(stream.recv)).kind not in ("result", "failed", "unfit"):
+        stream.sendall(wire.encode(wire.Message("pulse")))
+print(wire.encode(message).hex())
+"""
+
+
+def drive(host, user, requests):
+    python = ["env", "PYTHONPATH=/mnt/source", "python3", "-c", DRIVER, json.dumps(requests)]
+    become = ["setpriv", f"--reuid={user}", "--regid=users", "--clear-groups"]
+    return host.sh(f"cd /; {shlex.join([*become, *python])} < /dev/null")
+
+
+def test_a_user_with_sudo_measures_on_their_own_kernel(host):
+    layout = Layout(Topology((Node("a", 1), Node("b", 1)), (Link(0, 1, 200),)), 0, EmulationSpec())
+    workload = Workload(TrafficSpec.model_validate({"probe": "ping", "count": 3}), 0)
+    (round_,) = (Round(layout, wave, 0) for wave in waves(layout, workload))
+    printed = drive(host, "ann", [("network", layout.plan()), ("round", round_.plan(1))])
+
+    result = wire.receive(io.BytesIO(bytes.fromhex(printed)).read)
+    assert result.kind == "result", result.body
+    (flow,) = read_outcome(round_, 1, result).flows
+    assert len(flow.delay_ms) == 3 and all(400 <= delay < 700 for delay in flow.delay_ms)
+    host.sh("while pgrep -x 'python3|ovs-vswitchd|unshare'; do sleep 0.5; done", timeout=30)
+
+
+def test_a_user_without_sudo_is_told_what_it_needs(host):
+    with pytest.raises(AssertionError, match="It needs root: run this at a terminal"):
+        drive(host, "bob", [])
