@@ -1,12 +1,11 @@
-# Three classic topologies and a learned one, on the same 12 sites.
+# Two classic topologies and a learned one, on the same 12 sites.
 name: quickstart
 seed: 1
 nodes: 12
 delays: {uniform: [1ms, 10ms]}
-repetitions: 3
+repetitions: 4
 topologies:
   - generator: ring
-  - generator: torus
   - {generator: jellyfish, degree: 3}
   - {designer: mov-ppo, k: 2, max_degree: 4, seconds: 3}
 traffic:

@@ -2,14 +2,11 @@
 
 import threading
 import time
-import traceback
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +14,9 @@ from testbed.campaign.checks import files_of
 from testbed.campaign.forecast import Backlog
 from testbed.campaign.identity import file_digest
 from testbed.campaign.networks import Network, build
+from testbed.campaign.outcomes import failed_attempt, measured_attempt, reason_of
 from testbed.campaign.planning import Plan
+from testbed.campaign.preloading import get_ahead
 from testbed.campaign.progress import Display
 from testbed.campaign.subjects import Subject
 from testbed.campaign.trials import Job, Trial
@@ -25,7 +24,7 @@ from testbed.campaign.workers import Worker
 from testbed.design.contract import Problem
 from testbed.design.store import StoredDesign
 from testbed.emulation.checks import faults
-from testbed.errors import InputError, MachineError, RunError, TrialError
+from testbed.errors import MachineError, RunError, TrialError
 from testbed.results.record import Attempt
 from testbed.results.writer import Writer
 
@@ -66,7 +65,7 @@ class Attempts:
             network = self._network(job, worker)
             if isinstance(network, RunError):
                 for trial in list(self._pending[job]):
-                    self._store(job, trial, _failure(network, worker), again=False)
+                    self._store(job, trial, failed_attempt(network, worker), again=False)
             elif trials := self._possible(job, network, worker):
                 self._measure(job, trials, network, worker)
         return not self._pending[job]
@@ -87,7 +86,7 @@ class Attempts:
         except MachineError:
             raise
         except Exception as error:
-            return RunError(_reason(error))
+            return RunError(reason_of(error))
 
     def _design(self, job: Job, worker: Worker, subject: Subject, problem: Problem) -> StoredDesign:
         def progress(fraction: float, best_ms: float | None) -> None:
@@ -105,7 +104,7 @@ class Attempts:
         for trial in list(self._pending[job]):
             traffic, names = trial.workload.traffic, trial.workload.site_names
             if found := faults(network.topology, network.root, self._plan.campaign, traffic, names):
-                self._store(job, trial, _failure("; ".join(found), worker), again=False)
+                self._store(job, trial, failed_attempt("; ".join(found), worker), again=False)
         return list(self._pending[job])
 
     def _measure(self, job: Job, trials: Sequence[Trial], network: Network, worker: Worker) -> None:
@@ -116,7 +115,7 @@ class Attempts:
             if worker.virtual_time and not meanwhile.ident:
                 meanwhile.start()
 
-        meanwhile = threading.Thread(target=_get_ahead, args=[network], daemon=True)
+        meanwhile = threading.Thread(target=get_ahead, args=[network], daemon=True)
 
         self._check_stopping()
         workloads = [trial.workload for trial in trials]
@@ -134,7 +133,7 @@ class Attempts:
                 seconds = time.monotonic() - began
                 if meanwhile.ident:
                     meanwhile.join()
-                attempt = _attempt(measurement, network, worker, seconds)
+                attempt = measured_attempt(measurement, network, worker, seconds)
                 # On virtual time, the same trial would only end the same way.
                 again = attempt.outcome == "unfaithful" and not worker.virtual_time
                 self._store(job, trial, attempt, again, network, measurement)
@@ -142,12 +141,15 @@ class Attempts:
     def _broke_down(self, job: Job, trial: Trial, error: Exception, worker: Worker) -> None:
         if not isinstance(error, MachineError):
             self._store(
-                job, trial, _failure(_reason(error), worker), again=isinstance(error, TrialError)
+                job,
+                trial,
+                failed_attempt(reason_of(error), worker),
+                again=isinstance(error, TrialError),
             )
             return
         self._check_stopping()
         self._writer.write_attempt(
-            trial.plan, _failure(_reason(error), worker)
+            trial.plan, failed_attempt(reason_of(error), worker)
         )  # costs it no retry
         raise error
 
@@ -179,45 +181,3 @@ def _changed(digests: dict[str, str]) -> str | None:
         if not Path(name).is_file() or file_digest(Path(name)) != expected:
             return f"{name} changed during the run; run again to measure it as it is now"
     return None
-
-
-def import_libraries() -> None:
-    """From one thread: two that enter a package by different doors can deadlock."""
-    for name in "pandas", "scipy.sparse.csgraph", "testbed.search", "testbed.results.publish":
-        import_module(name)
-
-
-def _get_ahead(network: Network) -> None:
-    with suppress(Exception):  # whoever needs the same next will meet the fault and tell it
-        import_libraries()
-        network.full_record  # noqa: B018 - cached
-
-
-def _reason(error: Exception) -> str:
-    """Even a fault of ours costs only its own trials, or no rerun could get past it."""
-    if isinstance(error, InputError | RunError | OSError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"unexpected {error!r} at {place.filename}:{place.lineno}"
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-def _failure(cause: object, worker: Worker) -> Attempt:
-    return Attempt(outcome="failed", reason=str(cause), machine=worker.name, finished=_now())
-
-
-def _attempt(result: "Measurement", network: Network, worker: Worker, seconds: float) -> Attempt:
-    return Attempt(
-        outcome=result.fidelity,
-        reason=result.reason,
-        machine=worker.name,
-        finished=_now(),
-        wall_seconds=round(seconds, 3),
-        round_trip=result.round_trip,
-        tolerance_ms=result.tolerance_ms,
-        facts=dict(result.facts),
-        network=network.full_record,
-    )

@@ -108,7 +108,7 @@ class RayNode(Worker):
         # Ray retries nothing by itself, so that each attempt is on record.
         here = NodeAffinitySchedulingStrategy(self._id, soft=False)
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "scheduling_strategy": here}
-        stream = ray.remote(**options)(remote.serve).remote(parcel, version("topo-testbed"))
+        stream: Any = ray.remote(**options)(remote.serve).remote(parcel, version("topo-testbed"))
         stopped, finished = threading.Event(), False
         try:
             with stoppable(stopped.set):

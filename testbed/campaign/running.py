@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from testbed.campaign.attempts import Attempts, import_libraries
+from testbed.campaign.attempts import Attempts
 from testbed.campaign.closing import close_folder
 from testbed.campaign.dispatch import dispatch, prepared
 from testbed.campaign.forecast import Backlog, backlog_of, spoken
 from testbed.campaign.loading import Source, load_plan
 from testbed.campaign.planning import Plan
+from testbed.campaign.preloading import import_libraries
 from testbed.campaign.progress import Display
 from testbed.campaign.trials import Job, jobs_of, manifest_of
 from testbed.campaign.workers import Worker, Workforce, slots_of

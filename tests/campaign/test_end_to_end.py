@@ -28,11 +28,12 @@ def descendants(pid):
 
 
 def await_qemu(run):
-    """Of the second repetition, so that there is a finished trial to keep."""
+    """Once it is at work on the second repetition, so that there is a finished trial to keep."""
     while run.poll() is None:
         try:
             for pid in descendants(run.pid) if list(Path().glob("out/trials/*")) else ():
-                if Path(f"/proc/{pid}/comm").read_text().startswith("qemu-system"):
+                _, name, *fields = Path(f"/proc/{pid}/stat").read_text().split()
+                if name.startswith("(qemu-system") and int(fields[11]) > 20:  # ticks of CPU
                     return pid
         except OSError:  # one of them has just ended
             pass
