@@ -116,7 +116,7 @@ def _facts() -> dict[str, str]:
     with suppress(FileNotFoundError):
         query = ["dpkg-query", "--show", *_PACKAGES]
         listed = subprocess.run(query, capture_output=True, text=True).stdout.splitlines()
-        facts.update(line.split("\t") for line in listed)
+        facts.update(line.partition("\t")[::2] for line in listed)
     return facts
 
 

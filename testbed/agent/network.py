@@ -1,7 +1,7 @@
 """The Mininet network, built with a few batched calls.
 
 Stock Mininet starts a shell for each node and several programs for each link, and under emulation
-those forks cost more than everything else. Here a node gets its shell when a command first needs it.
+those forks cost more than all else. Here a node gets its shell when a command first needs it.
 """
 
 from contextlib import AbstractContextManager, nullcontext

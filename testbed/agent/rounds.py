@@ -1,6 +1,5 @@
 """One round from its plan to its raw results: route, warm, shape, run, and watch the machine."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -8,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from operator import sub
 from pathlib import Path
 
 from mininet.net import Mininet
@@ -115,7 +115,7 @@ class Rounds:
             take_priority()
 
     def _watch(self, cues: Cues, seconds: float, flows: list[Future[Output]]) -> dict[str, float]:
-        """The CPUs' load, and how late a sleeping thread wakes, while the flows send."""
+        """The busiest CPU's load, and how late a sleeping thread wakes, while the flows send."""
         step_s, late_s = max(seconds / _LOOKS, 0.002), [0.0]
         sleep_until(cues.start)
         idle_s, load, look = _idle_s(), None, 0
@@ -128,7 +128,7 @@ class Rounds:
                 late_s.append(time.monotonic() - due)
             if load is None and (elapsed >= seconds or cues.ended.is_set()):
                 # Idle time is counted in hundredths of a second.
-                load = max(0.0, 1 - (_idle_s() - idle_s + 0.01) / elapsed)
+                load = max(0.0, 1 - (min(map(sub, _idle_s(), idle_s)) + 0.01) / elapsed)
             if load is not None or look % (_LOOKS // _REPORTS) == 0:
                 self._check(flows)
             if load is None and look % (_LOOKS // _REPORTS) == 0:
@@ -171,6 +171,7 @@ def _capture_file(host: int) -> Path:
     return SCRATCH / f"{host}.pcap"
 
 
-def _idle_s() -> float:
-    """The time that a CPU has been idle, on average."""
-    return float(Path("/proc/uptime").read_text().split()[1]) / (os.cpu_count() or 1)
+def _idle_s() -> list[float]:
+    """How long each CPU has been idle."""
+    rows = map(str.split, Path("/proc/stat").read_text().splitlines()[1:])
+    return [(int(row[4]) + int(row[5])) / 100 for row in rows if row[0].startswith("cpu")]

@@ -87,7 +87,8 @@ class Router(OSKenApp):  # type: ignore[misc]
             self.answers.get()
 
     def _install(self, rules: Rules) -> set[int]:
-        changes = {key: () for key in self.installed.keys() - rules.keys()} | {
+        changes: Rules = dict.fromkeys(self.installed.keys() - rules.keys(), ())
+        changes |= {
             key: ports
             for key, ports in rules.items()
             if ports != self.installed.get(key) or len(ports) > 1  # the seed may be new

@@ -19,4 +19,4 @@ def on_the_wire(transport: Transport, payload: ArrayLike) -> NDArray[np.float64]
     """The bytes of all the frames that carry a payload."""
     size = np.asarray(payload, float)
     size, room = (size, TCP_SEGMENT) if transport == "tcp" else (size + _DATAGRAM_HEADER, _FRAGMENT)
-    return size + np.ceil(size / room) * (LARGEST_FRAME - room)
+    return np.asarray(size + np.ceil(size / room) * (LARGEST_FRAME - room))

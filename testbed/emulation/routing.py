@@ -82,7 +82,8 @@ def _by_destination(layout: Layout, tracers: Sequence[Tracer], seed: int, down: 
                 waiting += (exits[arc ^ 1][0] for arc in arcs)
                 if arcs:
                     found.ports[node, match] = [exits[arc][1] for arc in arcs]
-        found.typical.append(path := [])
+        path: list[int] = []
+        found.typical.append(path)
         while arcs := choices[host, exits[path[-1] ^ 1][0] if path else start]:
             path.append(draw.choice(arcs))
     return found

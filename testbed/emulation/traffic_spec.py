@@ -120,7 +120,7 @@ class TrafficSpec(_ProbeKeys):
         self.options  # noqa: B018 - the probe checks its keys against each other
         if self.sweep:
             self.sweep.update(self._checked_sweep(info))
-        if self.background and self.background.sweep:
+        if self.sweep or (self.background and self.background.sweep):
             self.expand()
         return self
 

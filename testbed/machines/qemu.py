@@ -10,7 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
-from testbed.errors import MachineError
+from testbed.errors import MachineError, TrialError
+from testbed.machines.base import stoppable
 from testbed.machines.processes import supervised
 
 PROGRAM = "qemu-system-x86_64"
@@ -85,6 +86,7 @@ def started(options: Sequence[str]) -> Iterator[Qemu]:
             supervised(command, stdout=console, stderr=console, pass_fds=inherited)
         )
         stack.callback(process.kill)
+        stack.enter_context(stoppable(process.kill))
         far_serial.close()
         far_monitor.close()
         monitor.settimeout(_PATIENCE_S)
@@ -92,5 +94,7 @@ def started(options: Sequence[str]) -> Iterator[Qemu]:
         try:
             qemu.ask("qmp_capabilities")
         except OSError:
-            raise MachineError(f"QEMU did not start: {qemu.console().strip()}") from None
+            # QEMU says what it objects to. If it went in silence, it was killed.
+            kind = MachineError if qemu.console().strip() else TrialError
+            raise kind(f"the VM did not start: {qemu.last_words()}") from None
         yield qemu

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from testbed.errors import TrialError
-from testbed.machines.base import Connection, Machine, stoppable
+from testbed.machines.base import Connection, Machine
 
 if TYPE_CHECKING:
     import paramiko
@@ -61,7 +61,6 @@ class EmbeddedVm(Machine):
         with _reserved(memory_mb), ExitStack() as stack:
             try:
                 vm = stack.enter_context(snapshot.restored(folder, size, sleep))
-                stack.enter_context(stoppable(vm.process.kill))
                 ssh = stack.enter_context(paramiko.Transport(vm.serial))
                 stack.callback(vm.process.kill)  # first, so that SSH has nobody to wait for
                 ssh.banner_timeout = ssh.handshake_timeout = ssh.auth_timeout = _PATIENCE_S

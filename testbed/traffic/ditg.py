@@ -127,7 +127,7 @@ class Ditg(Probe):
 
     def parse(self, output: Output, dilation: float) -> Samples:
         def column(log: str, name: str) -> "array[int]":
-            return array(_FIELDS[name][0], output[f"{log} {name}"])  # type: ignore[return-value]
+            return array(_FIELDS[name][0], output[f"{log} {name}"])
 
         def times(log: str, event: str) -> list[float]:
             parts = (column(log, f"{event}_{part}") for part in ("hour", "minute", "second"))
