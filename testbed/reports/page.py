@@ -63,7 +63,6 @@ def _environment() -> Environment:
     environment.filters |= {"path": _path, "indented": _indented}
     environment.globals |= {
         "judge": verdict.judge,
-        "what_varied": verdict.what_varied,
         "flags": fairness.flags,
         "whiskers": _whiskers,
         "asset": _asset,

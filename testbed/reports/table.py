@@ -6,8 +6,10 @@ from typing import NamedTuple
 from testbed.reports.entry import Entry
 from testbed.reports.measures import MEASURES, NOTHING, count, decimals, number, p_value
 from testbed.reports.ranking import LOSS_ALLOWANCE, Comparison
+from testbed.reports.verdict import what_varied
 
 VERSUS = ("Against baseline (%)", "Effect g", "p (Holm)", "Verdict")
+_INTERVALS = "± is a 95% interval; a test may part ones that overlap."
 
 
 class Cell(NamedTuple):
@@ -31,6 +33,15 @@ class Table:
         short |= {"asked_mbps": "Asked", "throughput_mbps": "Achieved", "total_mbps": "Total"}
         named = ((short.get(m, MEASURES[m].name), MEASURES[m].unit) for m in self.extras)
         return [f"{name} ({unit})" if unit else name for name, unit in named]
+
+    @property
+    def footnote(self) -> str:
+        comparison = self.comparison
+        notes = [what_varied(comparison)]
+        notes += [_INTERVALS] * any(map(self.interval, comparison.entries))
+        notes += ["= marks a tie."] * any(map(comparison.tied, comparison.entries))
+        notes += [f"{'Higher' if comparison.first.bulk else 'Lower'} is better."]
+        return " ".join(notes).strip()
 
     def rank(self, entry: Entry) -> Cell:
         rank = self.comparison.ranks.get(entry)

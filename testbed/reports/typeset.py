@@ -8,7 +8,7 @@ from testbed.reports.fairness import flags
 from testbed.reports.measures import MINUS, NOTHING
 from testbed.reports.ranking import Comparison
 from testbed.reports.table import VERSUS, Table
-from testbed.reports.verdict import judge, what_varied
+from testbed.reports.verdict import judge
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -30,15 +30,19 @@ def latex(comparisons: Sequence[Comparison], baseline: str | None) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for comparison in comparisons:
         text = _text(comparison, baseline)
-        head, *body = (" & ".join(map(_tex, row)) + r" \\" for row in text.rows)
+        # Units take a second line, or the table would shrink past reading.
+        parts = [heading.partition(" (") for heading in text.rows[0]]
+        names, units = [part[0] for part in parts], [part[1] + part[2] for part in parts]
+        rows = [" & ".join(map(_tex, row)) + r" \\" for row in (names, units, *text.rows[1:])]
         columns = "".join("r" if right else "l" for right in _alignment(text))
         lines += [
             r"\begin{table*}",
-            r"\centering",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_tex(text.title)}. {_tex(text.verdict)}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
-            *[r"\toprule", head, r"\midrule", *body, r"\bottomrule"],
+            *[r"\toprule", *rows[:2], r"\midrule", *rows[2:], r"\bottomrule"],
             r"\end{tabular}}",
             r"\par\smallskip",
             rf"\parbox{{\linewidth}}{{\footnotesize {_tex(' '.join(text.notes))}}}",
@@ -67,7 +71,7 @@ def _text(comparison: Comparison, baseline: str | None) -> _Text:
         value = f"{table.cell(entry, comparison.measure).text} {table.interval(entry)}".strip()
         cells = [*table.versus(entry, base), *(table.cell(entry, m) for m in table.extras)]
         rows.append([table.rank(entry).text, entry.marked_label, value, *(c.text for c in cells)])
-    notes = [f"{what_varied(comparison)} ± is a 95% interval; = marks a tie.".strip()]
+    notes = [table.footnote]
     notes += [f"{flag.title}: {flag.text}" for flag in flags(comparison)]
     return _Text(comparison.title, str(judge(comparison)), rows, notes)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from testbed.reports.charts.model import Chart, Series
-from testbed.reports.charts.within import PLOTTED, WHISKERS, all_zero, naming, plotted
+from testbed.reports.charts.within import PLOTTED, WHISKERS, naming, nothing_to_draw, plotted
 from testbed.reports.measures import counted
 from testbed.reports.ranking import Comparison
 from testbed.reports.study import grouped
@@ -76,7 +76,7 @@ def _chart(points: Sequence[Comparison], axis: _Axis, measure: str) -> Chart:
         x, y = [place for place, _ in run], [entry.mean(measure) for _, entry in run]
         margin, marked = [entry.margin(measure) for _, entry in run], name != label
         series.append(Series(name, x, y, label, margin, marked, "none" if marked else "straight"))
-    blank = all_zero(series, measure)
+    blank = nothing_to_draw(series, measure)
     if measure == "throughput_mbps" and axis.name != "size":
         asked = {x: entry.mean("asked_mbps") for x, entry in placed}
         if not any(map(math.isnan, asked.values())):

@@ -1,6 +1,7 @@
 """The topologies themselves: each one drawn beside its metrics, and how the designers got there."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,10 @@ _METRICS = {
     "max_degree": "Ports",
     "diameter": "Diameter (hops)",
     "mean_hops": "Mean hops",
-    "mean_delay_ms": "Predicted delay, all pairs (ms)",
+    "mean_delay_ms": "Predicted, all pairs (ms)",
     "vertex_connectivity": "Vertex connectivity",
     "edge_connectivity": "Edge connectivity",
-    "bisection_links": "Bisection estimate (links)",
+    "bisection_links": "Bisection links (estimate)",
     "throughput_bound": "Throughput bound",
     "cable_m": "Cable (m)",
     "cable_cost": "Cable cost",
@@ -105,9 +106,14 @@ def _learning(trials: Sequence[Trial]) -> Iterator[Chart]:
             kept = np.unique(np.linspace(0, len(curve) - 1, _MOST_CURVE_POINTS).astype(int))
             x, y = curve[kept, column].tolist(), curve[kept, 2].tolist()
             series.append(Series(label, x, y, label, line="steps", markers=len(x) < 3))
+        # Most of the gain comes early, where a linear axis would hide it.
+        log_x = all(one.x[-1] > 0 for one in series) and any(len(one.x) > 2 for one in series)
+        start = min(x for one in series for x in one.x if x > 0) if log_x else 0
+        series = [replace(one, x=[max(x, start) for x in one.x]) for one in series]
         bounds = {network.bound_ms for network in designs.values()}
         if len(bounds) == 1 and (bound := bounds.pop()) is not None:
             end = max(one.x[-1] for one in series)
-            series.append(Series("Lower bound", [0, end], [bound, bound], markers=False))
+            series.append(Series("Lower bound", [start, end], [bound, bound], markers=False))
         title, y_label = f"Learning curves by {name}", "Predicted one-way delay (ms)"
-        yield Chart(f"learning-{name}", title, note, x_label, y_label, series, from_zero=False)
+        labels = f"learning-{name}", title, note, x_label, y_label
+        yield Chart(*labels, series, log_x=log_x, from_zero=False)

@@ -19,6 +19,7 @@ PLOTTED = {
     "throughput_mbps": "throughput",
     "outage_ms": "recovery",
 }
+_TIMESTAMP_MS = 0.001
 _MOST_POINTS = 4000  # in the scatter of flows
 
 
@@ -49,8 +50,11 @@ def naming(comparison: Comparison, measure: str) -> tuple[str, str]:
     return title, f"{title} ({MEASURES[measure].unit})"
 
 
-def all_zero(series: Sequence[Series], measure: str) -> str:
-    if any(y > 0 for one in series for y in one.y):
+def nothing_to_draw(series: Sequence[Series], measure: str) -> str:
+    values = [y for one in series for y in one.y]
+    if measure == "jitter_ms" and not any(y >= _TIMESTAMP_MS for y in values):
+        return "Under 1 µs for every topology, which is less than the probes can resolve."
+    if any(y > 0 for y in values):
         return ""
     return "No packet was lost." if measure == "loss_pct" else "Zero for every topology."
 
@@ -72,7 +76,7 @@ def _bars(comparison: Comparison, entries: list[Entry], measure: str) -> Chart:
             "The longest run of lost packets in any flow. One that never recovers counts until "
             f"its traffic ends. {note}"
         )
-    blank = all_zero(series, measure)
+    blank = nothing_to_draw(series, measure)
     alike = len(series) > 1 and len({number(one.y[0]) for one in series}) == 1
     if alike and measure != comparison.measure and not any(one.marked for one in series):
         blank = blank or f"{number(series[0].y[0])} {MEASURES[measure].unit} for every topology."
@@ -134,7 +138,7 @@ def _over_time(comparison: Comparison, entries: list[Entry]) -> Iterator[Chart]:
     yield Chart(
         "delay-over-time", "Delay over time", note, time, naming(comparison, "mean_ms")[1], delays
     )
-    if not all_zero(losses, "loss_pct"):
+    if not nothing_to_draw(losses, "loss_pct"):
         yield Chart("loss-over-time", "Loss over time", note, time, "Loss (%)", losses)
 
 
@@ -160,6 +164,8 @@ def _against_prediction(comparison: Comparison, entries: list[Entry]) -> Chart:
             series.append(Series(name, x, y, entry.label, marked=not sound, line="none"))
     top = max((max(one.x) for one in series), default=0)
     note = f"A point for each flow. The furthest from its prediction is {number(worst)} ms off."
+    if any(trial.outcome == "congested" for entry in entries for trial in entry.trials):
+        note += " The prediction leaves out queues and failures."
     if (shown := sum(len(one.x) for one in series)) < total:
         note += f" Of {total:,} flows, {shown:,} are drawn, each topology's worst among them."
     guide = Series("Measured = predicted", [0, top], [0, top], markers=False)

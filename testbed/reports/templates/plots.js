@@ -65,7 +65,7 @@ function bars(chart, look, hidden) {
   });
   const rows = { ...named(shown.map((series) => series.name), look.letters), range: [shown.length - 0.5, -0.5] };
   const layout = {
-    height: 64 + shown.length * (shown.length > 12 ? 18 : 30), showlegend: false, barmode: "overlay",
+    height: 64 + shown.length * Math.max(18, Math.min(look.width / 10, 300 / shown.length)), showlegend: false, barmode: "overlay",
     xaxis: axis(chart.y_label, look, { rangemode: "nonnegative" }),
     yaxis: axis("", look, { ...rows, ticklabelstandoff: 6 }),
   };
@@ -96,7 +96,7 @@ function upright(chart, look, hidden) {
   const layout = {
     height: (crowded ? 440 : 330) + 9 * data.filter((one) => one.showlegend).length, showlegend: true,
     legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", font: { size: 11 }, maxheight: 0.35 },
-    xaxis: axis(chart.x_label, look, { type: chart.log_x ? "log" : "linear", ...ticks, ...(chart.log_x && { dtick: "D2", minorloglabels: "complete" }) }),
+    xaxis: axis(chart.x_label, look, { type: chart.log_x ? "log" : "linear", ...ticks, minorloglabels: "complete", nticks: chart.log_x ? 5 : 0 }),
     yaxis: axis(chart.y_label, look, { rangemode: chart.from_zero ? "tozero" : "normal" }),
   };
   return { data, layout };
