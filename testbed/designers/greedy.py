@@ -8,7 +8,7 @@ import numpy as np
 from testbed import Budget, Design, Designer, Problem
 
 if TYPE_CHECKING:
-    from testbed.search.compiling import Bools, Floats
+    from testbed.search.compiling import Floats
 
 _ROUNDING = 1e-12  # of a score
 _WORK_PER_STEP = 20_000_000  # pairs of nodes times candidate links; all links up to 80 nodes
@@ -42,7 +42,8 @@ class _State:
 
         self.problem = problem
         if problem.start is None:
-            self.graph = search.graph_of(_skeleton(problem))
+            busiest = int((problem.demand + problem.demand.T).sum(axis=1).argmax())
+            self.graph = search.graph_of(search.short_start(problem.delays, problem.k, busiest))
         else:
             self.graph = search.graph_of(search.link_matrix(problem.n, problem.start.edges()))
         self.table = search.distances(self.graph, problem.delays)
@@ -109,15 +110,3 @@ def _compile_kernel() -> None:
     state = _State(Problem(1 - np.eye(4), np.eye(4, k=2)))
     while state.step():
         pass
-
-
-def _skeleton(problem: Problem) -> "Bools":
-    """Harary's graph, laid along a nearest-neighbour tour from the busiest node."""
-    from testbed import search
-
-    node = int((problem.demand + problem.demand.T).sum(axis=1).argmax())
-    turn = np.full(problem.n, -1)
-    for count in range(problem.n):
-        turn[node] = count
-        node = int(np.where(turn < 0, problem.delays[node], np.inf).argmin())
-    return np.ascontiguousarray(search.harary(problem.n, problem.k)[np.ix_(turn, turn)])

@@ -1,7 +1,7 @@
 import csv
 from dataclasses import replace
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, count, product
 
 import networkx as nx
 import numpy as np
@@ -86,12 +86,18 @@ def test_an_unfinished_proof_still_gives_true_bounds(seed, poor_opening):
     assert design.steps is None or design.steps <= 2
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_timed_design_replays(seed):
-    problem = replace(awkward_problem(seed, n=14), seconds=0.2)
-    timed = Exact().design(problem)
-    replay = Exact().design(replace(problem, seconds=None, steps=timed.steps))
-    assert sorted(replay.graph.edges) == sorted(timed.graph.edges)
+@pytest.mark.parametrize("seconds", [5, 300, 3000])
+@pytest.mark.parametrize("limits", [{"k": 3}, {"max_degree": 3}])
+def test_a_timed_design_replays(limits, seconds):
+    ticks = count()  # a second passes at each look at the clock
+    drawn = awkward_problem(0, n=9)
+    problem = Problem(drawn.delays, drawn.demand, **limits)
+    timed = Exact().design(replace(problem, seconds=seconds, clock=lambda: next(ticks)))
+    if timed.steps is None:
+        assert seconds < 3000  # the anneal was cut off, and says so
+    else:
+        replay = Exact().design(replace(problem, steps=timed.steps))
+        assert sorted(replay.graph.edges) == sorted(timed.graph.edges)
 
 
 @pytest.mark.parametrize(

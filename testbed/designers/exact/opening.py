@@ -12,7 +12,7 @@ from testbed.designers.greedy import Greedy
 from testbed.search.compiling import Bools
 
 TINY = Problem(1 - np.eye(5), np.eye(5, k=1))
-_MOVES_PER_NODE_PAIR = 1000
+_MOVES_PER_NODE_PAIR = 500
 
 
 def fastest_links(problem: Problem) -> Bools:
@@ -90,5 +90,8 @@ def _improved(
             progress=lambda _, best_ms: problem.progress(budget.fraction, best_ms),
         )
     )
-    budget.steps += design.steps or 0
+    budget.steps = budget.steps + design.steps if design.steps else 0  # 0: it cannot be replayed
+    if isinstance(designer, Anneal) and design.steps != steps:
+        # The clock cut it short. A replay would hand it any later steps too, so take none.
+        budget.max_seconds = budget.seconds
     return search.link_matrix(problem.n, design.graph.edges())
