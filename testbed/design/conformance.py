@@ -22,7 +22,11 @@ _SECONDS = 1.0
 _SLOWEST_SECONDS = 2 * _SECONDS + 2
 _STEPS = 200
 # A campaign's designer entry has these keys already, so an option of the same name is never set.
-_RESERVED = {*Limits.model_fields, "designer", "name", "seed", "nodes", "hosts", "demand"}
+RESERVED_KEYS = {
+    *Limits.model_fields,
+    *("designer", "name", "seed", "nodes", "delays", "demand", "root"),
+    *("bandwidth", "jitter", "loss", "queue"),
+}
 
 Solve = Callable[[Problem], StoredDesign]
 
@@ -87,7 +91,7 @@ def _problems() -> dict[str, Problem]:
 
 def _declaration(inspection: Inspection) -> Finding:
     fault = inspection.fault
-    if taken := sorted(_RESERVED & {option.name for option in inspection.options}):
+    if taken := sorted(RESERVED_KEYS & {option.name for option in inspection.options}):
         fault = f"campaigns use the key {taken[0]!r} themselves; give that option another name"
     return Finding("loads and declares its options", "breach" if fault else "ok", fault or "")
 

@@ -1,5 +1,6 @@
 import pytest
 
+from testbed.campaign.entries import DesignerEntry
 from testbed.design import conformance, running
 from testbed.design.conformance import check_designer
 
@@ -44,3 +45,7 @@ def test_a_hang_ends_the_checks(plugin, monkeypatch):
     found = breaches(plugin("time.sleep(600)", options="seconds: int = 1"))
     assert ["another name" in text for text in found.values()] == [True, False]
     assert "remaining checks were skipped" in found["10 nodes, root demand, k=2"]
+
+
+def test_every_key_of_a_campaign_s_entry_is_reserved():
+    assert set(DesignerEntry.model_fields) <= conformance.RESERVED_KEYS
