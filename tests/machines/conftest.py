@@ -83,8 +83,8 @@ def booted_host(tmp_path_factory):
 
 
 def owned_by_root(entry):
-    unwanted = "__pycache__" in entry.name
-    return None if unwanted else entry.replace(uid=0, gid=0, uname="root", gname="root")
+    entry.uname = entry.gname = "root"
+    return None if "__pycache__" in entry.name else entry
 
 
 @pytest.fixture
