@@ -11,6 +11,7 @@ from testbed.search.connectivity import (
     is_k_connected,
     removable_links,
 )
+from testbed.search.detours import lengthen, loss
 from testbed.search.graph import (
     Graph,
     exchange,
@@ -31,8 +32,6 @@ from testbed.search.limits import (
 from testbed.search.paths import (
     distances,
     distances_from,
-    lengthen,
-    loss,
     mean_delay,
     saving,
     score,

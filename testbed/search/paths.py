@@ -3,7 +3,7 @@
 import numpy as np
 
 from testbed.search.compiling import Floats, compiled, hot
-from testbed.search.graph import Graph, flip, link_count
+from testbed.search.graph import Graph, link_count
 
 
 @hot
@@ -90,14 +90,6 @@ def shorten(table: Floats, a: int, b: int, delay: float) -> None:
 
 
 @hot
-def lengthen(table: Floats, graph: Graph, delays: Floats, a: int, b: int) -> None:
-    """Update a table of distances for a link that has just been flipped out of `graph`."""
-    for node in range(len(table)):
-        if _crosses(table, delays, node, a, b) or _crosses(table, delays, node, b, a):
-            distances_from(graph, delays, node, table[node])
-
-
-@hot
 def saving(table: Floats, demand: Floats, a: int, b: int, delay: float) -> float:
     """What a new link would take off a connected graph's score, times the total demand."""
     total = 0.0
@@ -109,32 +101,3 @@ def saving(table: Floats, demand: Floats, a: int, b: int, delay: float) -> float
                 saved = table[node, other] - reach - table[far, other]
                 total += demand[node, other] * max(saved, 0.0)
     return total
-
-
-@hot
-def loss(table: Floats, graph: Graph, delays: Floats, demand: Floats, a: int, b: int) -> float:
-    """What losing a link would add to a connected graph's score, times the total demand."""
-    n, lead = len(table), 0
-    for node in range(n):
-        lead += int(_crosses(table, delays, node, a, b)) - int(_crosses(table, delays, node, b, a))
-    # Each path over the link has an end on either side, so the smaller side sees them all.
-    near, far = (b, a) if lead > 0 else (a, b)
-    total = 0.0
-    flip(graph, a, b)
-    for node in range(n):
-        if _crosses(table, delays, node, near, far):
-            distances_from(graph, delays, node, graph.reach)
-            for other in range(n):
-                weight = demand[node, other]
-                if not _crosses(table, delays, other, near, far):
-                    weight += demand[other, node]
-                if weight > 0:
-                    total += weight * (graph.reach[other] - table[node, other])
-    flip(graph, a, b)
-    return total
-
-
-@hot
-def _crosses(table: Floats, delays: Floats, node: int, near: int, far: int) -> bool:
-    """Whether a best path from `node` to `far` ends with the link from `near`."""
-    return bool(table[node, near] + delays[near, far] <= table[node, far] * (1 + 1e-9))

@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.designers.topoworld.detours import detour_cost
 from testbed.designers.topoworld.rules import Rules, State, graph_in
-from testbed.search import Graph, can_remove, saving
+from testbed.search import Graph, can_remove, loss, saving
 from testbed.search.compiling import Floats, Ints, hot
 
 FEATURES = 20
@@ -24,6 +23,7 @@ class Notes(NamedTuple):
     latest: Ints  # the ends of the link changed last
     astray: Ints  # steps since the graph was last feasible
     unit: Floats  # the ms that make one unit of reward
+    pools: Ints  # 2 x n, working space for drawing offers
 
 
 @hot
@@ -41,8 +41,7 @@ def describe(
         next_worth = at_a * (degree[a] >= ports) + at_b * (degree[b] >= ports)
         idle_ends = int(at_a < 1e-9) + int(at_b < 1e-9)
     elif can_remove(graph, a, b, k if low > k and state.k_connected[world] else 1):
-        lists, spare = rules.working_space[3:], rules.working_row
-        change = detour_cost(graph, table, rules.delays, rules.demand, a, b, False, lists, spare)
+        change = loss(table, graph, rules.delays, rules.demand, a, b)
         next_worth = max(_best_offer(rules, graph, worth, a), _best_offer(rules, graph, worth, b))
         idle_ends = 0
     else:

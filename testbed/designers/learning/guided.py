@@ -39,6 +39,7 @@ class GuidedTask(Task):
             latest=np.zeros((count, 2), np.int32),
             astray=np.zeros(count, np.int32),
             unit=self._unit(),
+            pools=np.zeros((2, n), np.int32),
         )
         by_delay = np.lexsort((rng.random((n, n)), rules.delays - np.eye(n)))
         self._nearest = np.ascontiguousarray(by_delay[:, 1:], np.int32)

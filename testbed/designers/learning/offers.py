@@ -58,7 +58,7 @@ def _draw(
     """Put different actions into `offered`, and say how many."""
     degree, neighbours, table = state.degree[world], state.neighbours[world], state.table[world]
     n, changed_at = len(degree), notes.changed_at[world]
-    free, rich = rules.working_space[3], rules.working_space[4]  # can take a link, can lose one
+    free, rich = notes.pools[0], notes.pools[1]  # can take a link, can lose one
     frees, riches, overfull, short, count = 0, 0, -1, -1, 0
     for node in range(n):
         free[frees] = rich[riches] = node

@@ -5,8 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from testbed.designers.topoworld.detours import detour_cost
-from testbed.search import Graph, can_remove, flip, graph_of, is_k_connected, mean_delay, shorten
+from testbed.search import (
+    Graph,
+    can_remove,
+    flip,
+    graph_of,
+    is_k_connected,
+    lengthen,
+    mean_delay,
+    shorten,
+)
 from testbed.search.compiling import Bools, Floats, Ints, compiled, hot
 
 
@@ -17,7 +25,7 @@ class Rules(NamedTuple):
     max_degree: int
     max_links: int
     ends: Ints  # the two nodes of each link, from (0, 1) to (n - 2, n - 1)
-    working_space: Ints  # for the searches of `Graph` and of `detour_cost`
+    working_space: Ints  # for the searches of `Graph`
     working_row: Floats
 
 
@@ -82,12 +90,12 @@ def _toggle(rules: Rules, state: State, world: int, link: int) -> bool:
     a, b = rules.ends[link, 0], rules.ends[link, 1]
     adding = not graph.linked[a, b]
     if adding:
+        flip(graph, a, b)
         shorten(table, a, b, rules.delays[a, b])
     else:
         state.k_connected[world] = state.k_connected[world] and can_remove(graph, a, b, rules.k)
-        sides = rules.working_space[3:]
-        detour_cost(graph, table, rules.delays, rules.demand, a, b, True, sides, rules.working_row)
-    flip(graph, a, b)
+        flip(graph, a, b)
+        lengthen(table, graph, rules.delays, a, b)
     state.present[world, link] = adding
     state.links[world] += 1 if adding else -1
     state.delay_ms[world] = mean_delay(table, rules.demand)

@@ -85,7 +85,7 @@ def _rules(problem: Problem) -> Rules:
         max_degree=int(min(problem.max_degree or n, n)),
         max_links=int(min(problem.max_links or n * n, n * n)),
         ends=np.column_stack(np.triu_indices(n, 1)).astype(np.int32),
-        working_space=np.full((7, 2 * n), -1, np.int32),
+        working_space=np.full((3, 2 * n), -1, np.int32),
         working_row=np.empty(n),
     )
 
