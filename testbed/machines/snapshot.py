@@ -39,7 +39,7 @@ _KERNEL_OPTIONS = (
     "preempt=full nowatchdog",
     # What only costs instructions here. With fixed addresses QEMU translates a program once.
     "mitigations=off norandmaps nokaslr init_on_alloc=0 apparmor=0 audit=0 ipv6.disable=1",
-    "transparent_hugepage=never clearcpuid=rep_good",
+    "transparent_hugepage=never clearcpuid=rep_good psi=0 cgroup_disable=memory",
 )
 _SSHD = """HostKey /mnt/host_key
 AuthorizedKeysFile /mnt/user_key.pub
