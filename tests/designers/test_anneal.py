@@ -59,6 +59,25 @@ def test_a_timed_run_replays_from_its_steps(ticks):
         assert again.graph.edges == timed.graph.edges and again.steps == timed.steps
 
 
+def test_an_interrupted_run_resumes_to_the_same_design(tmp_path):
+    task = problem(40, max_degree=3, steps=30_000, clock=itertools.count().__next__)
+    seen = []
+
+    def interrupt(fraction, best_ms):
+        seen.append(fraction)
+        if fraction > 0.8 and not max(seen[:-1]) > 0.8:
+            raise KeyboardInterrupt
+
+    watched = replace(task, checkpoints=tmp_path, progress=interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        Anneal().design(watched)
+    before = len(seen)
+    resumed, whole = Anneal().design(watched), Anneal().design(task)
+    assert seen[before] > 0.7
+    assert resumed.graph.edges == whole.graph.edges
+    assert [point[1:] for point in resumed.curve] == [point[1:] for point in whole.curve]
+
+
 def test_it_never_does_worse_than_its_start():
     task = problem(20, max_degree=3, steps=50_000)
     good = Anneal().design(task).graph

@@ -7,6 +7,6 @@ class Anneal(Designer):
     """Simulated annealing over feasible graphs, for the lowest delay and then the fewest links."""
 
     def design(self, problem: Problem) -> Design:
-        from testbed.designers.anneal.schedule import anneal
+        from testbed.designers.anneal.schedule import Annealing
 
-        return anneal(problem)
+        return Annealing(problem).finish()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from testbed import InputError, Problem, search
+from testbed.designers.learning.experience import Arrays
 from testbed.search import moves, scorer
 from testbed.search.chance import allowance, stream
 from testbed.search.compiling import Bools, Floats, hot, index
@@ -28,26 +29,40 @@ class Walk:
         odds = _first_odds(self._delays, self._demand)
         self._mover = moves.mover_for(graph, odds, *limits, stream(problem.seed % 2**64))
         self._scorer = scorer.scorer_for(_in_ticks(self._delays, graph), self._demand)
-        scorer.load(self._scorer, self._mover)
-        self._lowest = scorer.total(self._scorer), search.link_count(graph)
+        self.reload()
+        self._lowest = np.array([scorer.total(self._scorer), search.link_count(graph)])
 
     def run(self, steps: int, heat: float, price: float) -> bool:
         """Walk on, and say whether it found a better graph.
 
         `heat` and the `price` of a link are in units of the best score over the number of nodes.
         """
-        before, unit = self._lowest, self._lowest[0] / len(self._best) or 1.0
-        self._lowest = _run(
+        before = float(self._lowest[0]), int(self._lowest[1])
+        unit = before[0] / len(self._best) or 1.0
+        self._lowest[:] = after = _run(
             self._mover, self._scorer, steps, heat * unit, price * unit, self._best, *before
         )
-        return self._lowest != before
+        return after != before
+
+    def arrays(self) -> Arrays:
+        """Views of all that decides the walk. After writing to them, call `reload`."""
+        mover, graph = self._mover, self._mover.graph
+        graph.neighbours[np.arange(len(graph.degree)) >= graph.degree[:, None]] = 0  # never set
+        return (
+            {"best_in_ticks": self._best, "lowest": self._lowest}
+            | {name: getattr(graph, name) for name in ("linked", "neighbours", "degree")}
+            | {name: getattr(mover, name) for name in ("partners", "listed", "chance")}
+        )
+
+    def reload(self) -> None:
+        self._mover.tally[1] = search.link_count(self._mover.graph)
+        scorer.load(self._scorer, self._mover)
 
     def return_to_best(self) -> None:
         graph = self._mover.graph
         for a, b in np.argwhere(np.triu(graph.linked != self._best)).tolist():
             search.flip(graph, a, b)
-        self._mover.tally[1] = self._lowest[1]
-        scorer.load(self._scorer, self._mover)
+        self.reload()
 
     def best_design(self) -> tuple[Bools, float, int]:
         """A copy of the best graph, its true delay in ms, and its number of links."""

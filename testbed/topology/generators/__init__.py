@@ -18,7 +18,7 @@ from testbed.topology.limits import MAX_LINKS
 from testbed.topology.model import Link, Node, Topology
 
 
-def generate(name: str, *, seed: int = 0, **keys: Any) -> Topology:
+def generate(name: str, /, *, seed: int = 0, **keys: Any) -> Topology:
     """The same name, keys and seed give the same topology."""
     asked, member = _resolve(name, keys)
     rng = np.random.default_rng(seed % 2**64)
@@ -71,7 +71,7 @@ def sizes_itself(name: str, keys: Mapping[str, Any]) -> bool:
     family = _find(name)
     if "nodes" in keys:
         return True
-    if family is None or not family.size_keys or keys.get("fit") == "trim":
+    if family is None or not family.size_keys or str(keys.get("fit")).casefold() == "trim":
         return False
     return all(key in keys for key in family.size_keys)
 

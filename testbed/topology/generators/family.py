@@ -18,6 +18,10 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _folded(value: object) -> object:
+    return value.casefold() if isinstance(value, str) else value
+
+
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Count = Annotated[Whole, Field(ge=1, le=MAX_NODES)]
 TwoOrMore = Annotated[Whole, Field(ge=2, le=MAX_NODES)]
@@ -43,8 +47,8 @@ class Family(Spec):
     size_keys: ClassVar[tuple[str, ...]] = ()
 
     nodes: Count = 0
-    fit: Literal["exact", "trim"] = "exact"
-    hosts: Literal["all", "native"] = "all"
+    fit: Annotated[Literal["exact", "trim"], BeforeValidator(_folded)] = "exact"
+    hosts: Annotated[Literal["all", "native"], BeforeValidator(_folded)] = "all"
     hosts_per_node: Annotated[Whole, Field(ge=1, le=250)] = 1
 
     def members(self) -> Iterator[Self]:

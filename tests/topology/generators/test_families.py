@@ -176,4 +176,6 @@ def test_sizes_without_building():
     assert node_count("Dragonfly+", {"leaves": 3}) == 60
     assert describe("dragonfly", {"nodes": 36}) == "dragonfly (a=4, h=2, groups=9)"
     assert sizes_itself("fat-tree", {"k": 4})
+    assert not sizes_itself("fat-tree", {"k": 4, "fit": "Trim"})
+    assert node_count("fat-tree", {"nodes": "16", "fit": "Trim", "hosts": "NATIVE"}) == 16
     assert not sizes_itself("dragonfly", {"a": 4, "h": 2})
