@@ -11,11 +11,12 @@ baseline: exact
 
 topologies:
   # Its baselines, placed in order. Each is trimmed where its family has no member of the size.
-  - {name: fat-tree in order, generator: fat-tree, fit: trim, placement: identity}
-  - {name: dragonfly in order, generator: dragonfly, fit: trim, placement: identity}
-  - {name: dragonfly-plus in order, generator: dragonfly-plus, fit: trim, placement: identity}
-  - {name: bcube in order, generator: bcube, fit: trim, placement: identity}
-  - {name: bidiakis in order, generator: bidiakis, fit: trim, placement: identity}
+  # Nothing is random in the first five, so on virtual time one repetition stands for all.
+  - {name: fat-tree in order, generator: fat-tree, fit: trim, placement: identity, repetitions: 1}
+  - {name: dragonfly in order, generator: dragonfly, fit: trim, placement: identity, repetitions: 1}
+  - {name: dragonfly-plus in order, generator: dragonfly-plus, fit: trim, placement: identity, repetitions: 1}
+  - {name: bcube in order, generator: bcube, fit: trim, placement: identity, repetitions: 1}
+  - {name: bidiakis in order, generator: bidiakis, fit: trim, placement: identity, repetitions: 1}
   - {name: min-hops in order, generator: min-hops, degree: 4, placement: identity}
   # The same graphs, placed well.
   - {generator: fat-tree, fit: trim}
@@ -25,11 +26,11 @@ topologies:
   - {generator: bidiakis, fit: trim}
   - {generator: min-hops, degree: 4}
   # Its agents.
-  - {designer: dqn, k: 2, seconds: 10}
-  - {designer: mov-ppo, k: 2, seconds: 10}
+  - {designer: dqn, k: 2, steps: 60000}
+  - {designer: mov-ppo, k: 2, steps: 60000}
   # Yardsticks on the agents' own problem.
   - {designer: anneal, k: 2, seconds: 2}
-  - {designer: exact, k: 2, seconds: 10}
+  - {designer: exact, k: 2, seconds: 10, seed: 1, repetitions: 1}
 
 traffic:
   - {probe: ping, pattern: to-root, interval: 30ms, count: 5}

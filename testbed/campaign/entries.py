@@ -60,6 +60,7 @@ class _Entry(Setting):
 
     name: Name | None = None
     seed: Seed | None = Field(None, description="Keeps the graph's own seed in all repetitions.")
+    repetitions: Whole | None = Field(None, ge=1, description="Fewer than the campaign's.")
 
 
 class _Sized(_Entry):

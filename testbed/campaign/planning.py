@@ -29,7 +29,11 @@ class Plan:
     @property
     def trial_count(self) -> int:
         points = sum(len(entry.expand()) for entry in self.campaign.traffic)
-        return len(self.sketches) * points * self.campaign.repetitions
+        return points * sum(map(self.repetitions, self.sketches))
+
+    def repetitions(self, subject: Subject) -> int:
+        most = self.campaign.repetitions
+        return min(subject.entry.repetitions or most, most)
 
 
 def make_plan(campaign: Campaign, faults: Faults) -> Plan:

@@ -24,7 +24,7 @@ from testbed.topology import generators
 from testbed.topology.formats import FileOptions, read_topology
 from testbed.topology.model import Topology
 
-_LABELS = {"name", "nodes", "seed", "file", "designer", "placement", *Setting.model_fields}
+_LABELS = {"repetitions", "name", "nodes", "seed", "file", "designer", "placement", *Setting.model_fields}
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,7 +49,7 @@ def jobs_of(plan: Plan, virtual_time: bool) -> list[Job]:
     for subject in plan.sketches:
         identity = subject.digest()
         varied = [_varied(plan, subject, point, virtual_time) for _, point, _ in points]
-        for repetition in range(1, campaign.repetitions + 1):
+        for repetition in range(1, plan.repetitions(subject) + 1):
             seeds = seeds_of(subject, campaign, repetition)
             network, seed = digest(identity, seeds), seed_for(campaign, "traffic", repetition)
             trials = []

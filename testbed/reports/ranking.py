@@ -92,6 +92,8 @@ class Comparison:
         needed = {trial.repetition for other in rivals for trial in other.sound}
         if not entry.sound or not entry.mean("silent_flows") < entry.mean("flows"):
             return False
+        if not entry.first.varied:  # one measurement stands for all its repetitions
+            needed &= {trial.repetition for trial in entry.trials}
         return needed == {trial.repetition for trial in entry.sound}
 
     def _lossy(self, entries: list[Entry]) -> list[Entry]:
