@@ -31,12 +31,12 @@ from testbed.machines.qemu import Qemu, quoted
 _BOOT = Path(__file__).with_name("boot.sh")
 _BOOT_PATIENCE_S = 1200
 _UNUSED_FOR_S = 86_400  # after which another release's snapshot is deleted
+# An instruction a nanosecond. The odd kilohertz keeps the timer's calibration from rounding down,
+# which would make every long wait end early and cost a second interrupt.
+_COUNTED_CLOCK = "tsc_early_khz=1000001"
 _KERNEL_OPTIONS = (
     "root=/dev/vda ro init=/init console=ttyS0 quiet panic=-1",
-    # An instruction a nanosecond. The odd kilohertz keeps the timer's calibration from rounding
-    # down, which would make every long wait end early and cost a second interrupt.
-    "clocksource=tsc tsc=reliable tsc_early_khz=1000001",
-    "preempt=full nowatchdog",
+    "clocksource=tsc tsc=reliable preempt=full nowatchdog",
     # What only costs instructions here. With fixed addresses QEMU translates a program once.
     "mitigations=off norandmaps nokaslr init_on_alloc=0 apparmor=0 audit=0 ipv6.disable=1",
     "transparent_hugepage=never clearcpuid=rep_good psi=0 cgroup_disable=memory",
@@ -115,16 +115,24 @@ def _migrate(vm: Qemu, command: str, state: IO[bytes]) -> None:
 
 
 def _hardware(folder: Path, memory_mb: int, sleep: bool, saving: bool) -> list[str]:
-    image, switch = image_folder(), {True: "on", False: "off"}
+    switch = {True: "on", False: "off"}
     memory = f"size={memory_mb}M,mem-path={quoted(folder / 'memory')},share={switch[saving]}"
     return [
         *("-machine", "pc,memory-backend=memory", "-m", str(memory_mb)),
         *("-object", f"memory-backend-file,id=memory,{memory}"),
         *("-icount", f"shift=0,sleep={switch[sleep]}", "-rtc", "clock=vm"),
+        *boot_options(image_folder(), folder / "seed.tar", virtual_time=True),
+    ]
+
+
+def boot_options(image: Path, seed: Path, virtual_time: bool) -> list[str]:
+    """For QEMU to start the image, which then runs the boot.sh in the `seed` archive."""
+    clock = [_COUNTED_CLOCK] if virtual_time else []
+    return [
         *("-kernel", str(image / "kernel"), "-initrd", str(image / "initrd")),
-        *("-append", " ".join(_KERNEL_OPTIONS)),
+        *("-append", " ".join([*_KERNEL_OPTIONS, *clock])),
         *("-drive", f"if=virtio,format=raw,readonly=on,file={quoted(image / 'disk')}"),
-        *("-drive", f"if=virtio,format=raw,readonly=on,file={quoted(folder / 'seed.tar')}"),
+        *("-drive", f"if=virtio,format=raw,readonly=on,file={quoted(seed)}"),
     ]
 
 

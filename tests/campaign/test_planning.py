@@ -127,3 +127,12 @@ def test_a_graph_without_delays_finds_its_sites_by_name(campaign, tmp_path):
     assert [link.delay_ms for link in numbered.topology.links] == [2, 1]
     with pytest.raises(testbed.InputError, match="none for 'Y'"):
         load_plan(campaign | {"topologies": [{"links": [["z", "Y"]]}]})
+
+
+def test_an_entry_may_have_fewer_repetitions_and_keeps_its_trials(campaign):
+    campaign["repetitions"] = 3
+    every = trials(campaign)
+    campaign["topologies"][0]["repetitions"] = 1
+    kept = [one for one in every if one.topology != every[0].topology or one.repetition == 1]
+    assert trials(campaign) == kept
+    assert load_plan(campaign).trial_count == len(kept) < len(every)

@@ -189,3 +189,9 @@ def test_a_topology_that_sizes_itself_joins_the_nearest_size():
     small, large = compare(Study([RUN], [*sized, *trials("file", GROUND, size=None, nodes=11)]))
     assert (small.title, list(ranks(small))) == ("t, 8 to 11 nodes", ["a", "file"])
     assert (large.title, list(ranks(large))) == ("t, 32 nodes", ["a"])
+
+
+def test_a_topology_planned_once_is_ranked_only_if_nothing_of_it_varies():
+    rivals = trials("drawn", GROUND)
+    assert ranks(ranked(rivals, trials("fixed", [1.0], varied=[]))) == {"fixed": 1, "drawn": 2}
+    assert ranks(ranked(rivals, trials("lucky", [1.0]))) == {"drawn": 1, "lucky": None}
