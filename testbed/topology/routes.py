@@ -94,7 +94,7 @@ def _costs(topology: Topology, switch_delay_ms: float) -> NDArray[np.float64]:
     if np.isnan(delays).any():
         raise ValueError("routing by delay needs a delay on every link")
     # A trace on each hop, far below any delay and far above rounding, settles ties.
-    return delays + 1e-12 * float(delays.max(initial=0) or 1)
+    return np.asarray(delays + 1e-12 * (delays.max(initial=0) or 1), np.float64)
 
 
 def shortest_paths(

@@ -89,11 +89,11 @@ def names() -> list[str]:
 def families() -> dict[str, type[Family]]:
     """Every named subclass of `Family` in this folder."""
     modules = [import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__)]
+    values: list[Any] = [value for module in modules for value in vars(module).values()]
     return {
         value.name: value
-        for module in modules
-        for value in vars(module).values()
-        if isinstance(value, type(Family)) and issubclass(value, Family) and "name" in vars(value)
+        for value in values
+        if Family in getattr(value, "__mro__", ()) and "name" in vars(value)
     }
 
 
