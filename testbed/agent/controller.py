@@ -33,8 +33,8 @@ class Controller:
             os._exit(1)
         other_end.close()
 
-    def ask(self, kind: str, body: Any = None) -> None:
-        """Returns once it has been done."""
+    def ask(self, kind: str, body: Any = None) -> Any:
+        """Answers once it has been done."""
         try:
             self._line.sendall(wire.encode(Message(kind, body)))
             answer = wire.receive(self._line.recv)
@@ -42,6 +42,7 @@ class Controller:
             raise self._failure("stopped answering") from None
         if answer.kind == "failed":
             raise self._failure(answer.body)
+        return answer.body
 
     def check(self) -> None:
         if os.waitpid(self._pid, os.WNOHANG)[0]:

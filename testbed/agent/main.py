@@ -104,8 +104,11 @@ def _serve(line: Line, virtual_time: bool) -> None:
         line.send(Message("progress", fraction))
 
     rounds = Rounds(net, wanted, (switching, controller), virtual_time, report)
-    while (request := line.requests.get()).kind == "round":
-        line.send(rounds.run(request.body))
+    while (request := line.requests.get()).kind != "shell":
+        if request.kind == "trace":
+            line.send(Message("result", rounds.prepare(request.body)))
+        else:
+            line.send(rounds.run(request.body))
     rounds.prepare(request.body["round"])
     shell.interact(net, request.body["terminal"], line.requests.get, line.send)
     line.send(Message("left"))

@@ -72,6 +72,7 @@ class BatchHost(_LazyShell, Host):  # type: ignore[misc]
         with self.entered():
             system.set_sysctl("ipv4/tcp_rmem", _TCP_BUFFERS)
             system.set_sysctl("ipv4/tcp_wmem", _TCP_BUFFERS)
+            system.set_sysctl("ipv4/tcp_congestion_control", "reno")  # the same at any dilation
             if dilation > 1:
                 route = "10.0.0.0/8", "dev", self.defaultIntf().name
                 least = f"{min(_RTO_MIN_MS * dilation, _RTO_MAX_MS):.0f}ms"

@@ -16,7 +16,7 @@ from testbed.agent import plan, system
 from testbed.agent.controller import Controller
 from testbed.agent.network import BatchHost
 from testbed.agent.plan import NetworkPlan, RoundPlan, Shape, Tracer
-from testbed.agent.shaping import Shaper
+from testbed.agent.shaping import Shaper, unhindered
 from testbed.agent.stage import Cues, FlowStage, sleep_until, take_priority
 from testbed.agent.switching import OpenVSwitch
 from testbed.agent.system import SCRATCH, Breakdown
@@ -51,7 +51,7 @@ class Rounds:
         """Make the network ready for traffic, and say which way each tracer went."""
         shapes = [Shape(*shape) for shape in round_["shapes"]]
         tracers = [Tracer(*tracer) for tracer in round_["tracers"]]
-        self._shaper.apply([shape._replace(loss_pct=0) for shape in shapes])
+        self._shaper.apply(list(map(unhindered, shapes)))
         self._controller.ask("routing", round_["routing"])
         if self._used:
             self._switching.empty_cache()
@@ -96,6 +96,7 @@ class Rounds:
             for name, blob in flow.result().items()
         }
         failures.result()
+        health["reroute_s"] = self._controller.ask("slowest reroute") if round_["timeline"] else 0
         pool.shutdown()
         self._check(flows)
         for host, capture in captures.items():

@@ -2,9 +2,10 @@
 
 import functools
 import struct
+import time
 import traceback
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from os_ken.base.app_manager import OSKenApp
 from os_ken.controller import ofp_event
@@ -17,7 +18,8 @@ from testbed.agent.plan import NetworkPlan, RoutingPlan
 from testbed.agent.wire import Message
 
 Match = tuple[tuple[str, Any], ...]
-Rules = dict[tuple[int, Match], tuple[int, ...]]
+Action = tuple[Literal["port", "group"], int]
+Rules = dict[tuple[int, Match], Action]
 
 _PATIENCE_S = 120  # since the last switch answered
 _NETRONOME, _SELECTION_METHOD = 0x154D, 1
@@ -33,21 +35,28 @@ class Router(OSKenApp):  # type: ignore[misc]
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         self.switches: dict[int, Any] = {}
-        self.answers = hub.Queue()
         self.tables: dict[frozenset[int], Rules] = {}
         self.installed: Rules = {}
         self.groups: dict[tuple[int, tuple[int, ...], int], int] = {}
         self.down: set[tuple[int, int]] = set()
-        self.passive = False
+        self.passive = False  # beside the user's app
+        self.news = hub.Queue()  # an item whenever a switch connects or confirms
+        self.unconfirmed = 0
+        self.began = self.slowest_s = 0.0  # of rerouting
         self.errors: list[str] = []
         hub.spawn(self._serve)
 
     def _serve(self) -> None:
-        requests = {"ready": lambda _: None, "network": self._expect, "routing": self._route}
+        requests: dict[str, Callable[[Any], object]] = {
+            "ready": lambda _: None,
+            "network": self._expect,
+            "routing": self._route,
+            "slowest reroute": lambda _: self._settle(),
+        }
         while True:
-            request, answer = wire.receive(self.line.recv), Message("done")
+            request = wire.receive(self.line.recv)
             try:
-                requests[request.kind](request.body)
+                answer = Message("done", requests[request.kind](request.body))
             except Exception as error:
                 traceback.print_exc()
                 answer = Message("failed", f"failed: {error}")
@@ -61,64 +70,68 @@ class Router(OSKenApp):  # type: ignore[misc]
             Router.users_app(network["app"])
 
     def _route(self, routing: RoutingPlan) -> None:
-        self._await(self.size - len(self.switches), "connect")
-        self.routing = routing
-        self.tables = {
-            frozenset(table["down"]): {
-                (switch, tuple(match.items())): tuple(ports)
+        self._await(lambda: len(self.switches) == self.size, "connect")
+        self.tables, self.reroute_after_s = {}, routing["reroute_after_s"]
+        for table in routing["tables"]:
+            self.tables[frozenset(table["down"])] = {
+                (switch, tuple(match.items())): self._action(switch, tuple(ports), routing["seed"])
                 for switch, match, ports in table["rules"]
             }
-            for table in routing["tables"]
-        }
-        changed = self._install(self.tables.get(frozenset(), {}))
-        for switch in changed:
-            self.switches[switch].send_barrier()
-        self._await(len(changed), "confirm their routes")
-        if self.errors:
-            raise ValueError(f"a switch refused a route: {self.errors[0]}")
+        self._install(self.tables.get(frozenset(), {}))
+        self._settle()
+        self.slowest_s = 0.0
 
-    def _await(self, count: int, what: str) -> None:
+    def _settle(self) -> float:
+        self._await(lambda: not self.unconfirmed, "confirm their routes")
+        if self.errors:
+            raise ValueError(f"a route could not be installed: {self.errors[0]}")
+        return self.slowest_s
+
+    def _await(self, condition: Callable[[], bool], what: str) -> None:
         try:
-            for _ in range(count):
-                self.answers.get(timeout=_PATIENCE_S)
+            while not condition():
+                self.news.get(timeout=_PATIENCE_S)
         except hub.QueueEmpty:
             raise TimeoutError(f"the switches did not {what}") from None
-        while not self.answers.empty():
-            self.answers.get()
 
-    def _install(self, rules: Rules) -> set[int]:
-        changes: Rules = dict.fromkeys(self.installed.keys() - rules.keys(), ())
+    def _install(self, rules: Rules) -> None:
+        self.began = self.began if self.unconfirmed else time.monotonic()
+        changes: dict[tuple[int, Match], Action | None] = dict.fromkeys(
+            self.installed.keys() - rules
+        )
         changes |= {
-            key: ports
-            for key, ports in rules.items()
-            if ports != self.installed.get(key) or len(ports) > 1  # the seed may be new
+            key: action for key, action in rules.items() if action != self.installed.get(key)
         }
-        for (switch, match), ports in changes.items():
+        self.installed, changed = rules, {switch for switch, _ in changes}
+        self.unconfirmed += len(changed)  # first, so that an error below cannot pass unseen
+        for (switch, match), action in changes.items():
             datapath = self.switches[switch]
-            group = self._group(switch, ports) if len(ports) > 1 else None
-            datapath.send(_flow_mod(datapath.ofproto.OFP_VERSION, match, ports, group))
-        self.installed = rules
-        return {switch for switch, _ in changes}
+            datapath.send(_flow_mod(datapath.ofproto.OFP_VERSION, match, action))
+        for switch in changed:
+            self.switches[switch].send_barrier()
 
-    def _group(self, switch: int, ports: tuple[int, ...]) -> int:
-        key = switch, ports, self.routing["seed"]
-        if key not in self.groups:
+    def _action(self, switch: int, ports: tuple[int, ...], seed: int) -> Action:
+        if len(ports) == 1:
+            return "port", ports[0]
+        if (key := (switch, ports, seed)) not in self.groups:
             self.groups[key] = len(self.groups)
             # With one hash for all switches, flows that agree at one hop would agree at the next.
             basis = hash(key) & 0xFFFFFFFF
             datapath = self.switches[switch]
             datapath.send_msg(_select_group(datapath, self.groups[key], ports, basis))
-        return self.groups[key]
+        return "group", self.groups[key]
 
     @set_ev_cls(ofp_event.EventOFPStateChange, MAIN_DISPATCHER)  # type: ignore[untyped-decorator]
     def _on_connection(self, event: Any) -> None:
         self.switches[event.datapath.id - 1] = event.datapath
-        self.answers.put(None)
+        self.news.put(None)
 
     @set_ev_cls(ofp_event.EventOFPBarrierReply, MAIN_DISPATCHER)  # type: ignore[untyped-decorator]
     def _on_barrier(self, event: Any) -> None:
         if not self.passive:
-            self.answers.put(None)
+            self.unconfirmed -= 1
+            self.slowest_s = max(self.slowest_s, time.monotonic() - self.began)
+            self.news.put(None)
 
     @set_ev_cls(ofp_event.EventOFPErrorMsg, [CONFIG_DISPATCHER, MAIN_DISPATCHER])  # type: ignore[untyped-decorator]
     def _on_error(self, event: Any) -> None:
@@ -134,20 +147,18 @@ class Router(OSKenApp):  # type: ignore[misc]
             (self.down.add if failed else self.down.discard)(place)
             links = frozenset(self.link_at[place] for place in self.down)
             if links in self.tables:
-                hub.spawn_after(self.routing["reroute_after_s"], self._install, self.tables[links])
+                hub.spawn_after(self.reroute_after_s, self._install, self.tables[links])
 
 
 @functools.cache  # many switches share a rule, and os-ken is slow to encode one
-def _flow_mod(version: int, match: Match, ports: tuple[int, ...], group: int | None) -> bytes:
+def _flow_mod(version: int, match: Match, action: Action | None) -> bytes:
     protocol = ProtocolDesc(version)
     parser, constants = protocol.ofproto_parser, protocol.ofproto
     keys: dict[str, Any] = {"command": constants.OFPFC_DELETE_STRICT}
-    if ports:
-        output = parser.OFPActionOutput(ports[0])
-        action = output if group is None else parser.OFPActionGroup(group)
-        keys = {
-            "instructions": [parser.OFPInstructionActions(constants.OFPIT_APPLY_ACTIONS, [action])]
-        }
+    if action:
+        kind = parser.OFPActionOutput if action[0] == "port" else parser.OFPActionGroup
+        apply = parser.OFPInstructionActions(constants.OFPIT_APPLY_ACTIONS, [kind(action[1])])
+        keys = {"instructions": [apply]}
     message = parser.OFPFlowMod(
         protocol,
         priority=len(match),  # the closer match wins

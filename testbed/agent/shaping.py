@@ -6,11 +6,12 @@ rate. So the queue holds only packets that wait, never those that are merely in 
 
 import json
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
 from testbed.agent.plan import Shape
-from testbed.agent.system import Breakdown, run
+from testbed.agent.system import SCRATCH, Breakdown, run
 
 _IN_FLIGHT = 100_000_000
 _DELAY, _RATE = "1:", "2:"
@@ -22,6 +23,9 @@ class Shaper:
     def __init__(self, interfaces: Sequence[str]) -> None:
         self._interfaces = interfaces  # by arc
         self._shapes: dict[str, Shape] = {}
+        # Without a table netem takes 32 random bits modulo the range, which favours low values.
+        (SCRATCH / "even.dist").write_text("\n".join(map(str, range(-8176, 8192, 32))))
+        os.environ["TC_LIB_DIR"] = str(SCRATCH)
 
     def apply(self, shapes: Sequence[Shape]) -> None:
         wanted = {name: shapes[arc // 2] for arc, name in enumerate(self._interfaces)}
@@ -49,9 +53,17 @@ class Shaper:
         return counters
 
 
+def unhindered(shape: Shape) -> Shape:
+    """The link with nothing that loses a packet or makes it wait."""
+    if shape.bytes_per_s:
+        shape = shape._replace(bytes_per_s=10**12, queue=_IN_FLIGHT)
+    return shape._replace(loss_pct=0)
+
+
 def _commands(name: str, shape: Shape) -> list[str]:
     place = f"qdisc replace dev {name}"
-    delay = f"delay {shape.delay_us}us {shape.jitter_us}us loss {shape.loss_pct:.7f}%"
+    spread = "distribution even" if shape.jitter_us else ""
+    delay = f"delay {shape.delay_us}us {shape.jitter_us}us {spread} loss {shape.loss_pct:.7f}%"
     lines = [f"{place} root handle {_DELAY} netem limit {_IN_FLIGHT} {delay}"]
     if shape.bytes_per_s:
         rate = f"limit {shape.queue + 1} rate {shape.bytes_per_s}bps"  # one more is being sent

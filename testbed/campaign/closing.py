@@ -21,7 +21,7 @@ def close_folder(writer: Writer, manifest: Manifest) -> "Results":
     results = [trial.result for trial in trials if trial.result and trial.measured]
     tools = defaultdict(set)
     for key, value in (fact for result in results for fact in result.facts.items()):
-        if isinstance(value, str) and key != "first_try":
+        if isinstance(value, str) and key not in ("first_try", "failed_links"):
             tools[key].add(value)
     known = {
         "machines": tuple(sorted({result.machine for result in results})),

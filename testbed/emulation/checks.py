@@ -93,13 +93,16 @@ def _controller_faults(settings: EmulationSpec) -> Iterator[str]:
 
 def _check_traffic(layout: Layout, workload: Workload) -> None:
     flows = [flow for wave in waves(layout, workload) for flow in wave]
-    seconds, found = workload.traffic.options.seconds, []
+    probe, found = workload.traffic.options, []
+    seconds = probe.seconds - probe.warm_up_s
     packets = sum(flow.probe.packets_per_s * flow.probe.seconds for flow in flows)
     if packets > MOST_PACKETS:
         found.append(f"it would send {packets:,.0f} packets; a trial holds {MOST_PACKETS:,}")
     unlimited = not all(link.bandwidth_mbps for link in layout.topology.links)
     if unlimited and any(flow.probe.bulk for flow in flows):
         found.append("iperf3 would measure the CPU on a link with no rate; set `bandwidth`")
+    if layout.settings.dilation not in ("auto", 1) and not all(f.probe.dilatable for f in flows):
+        found.append("CUBIC and BBR change with `dilation`; remove it, or use `congestion: reno`")
     found += [
         f"the failure at {failure.at:g} s comes after its {seconds:g} s of traffic; move it forward"
         for failure in layout.settings.failures

@@ -6,36 +6,35 @@ are scaled back. On virtual time the waiting is skipped, so this costs little.
 
 from collections import Counter
 from collections.abc import Sequence
+from operator import mul
 
 from testbed.emulation import frames
 from testbed.emulation.flows import Flow
 from testbed.emulation.layout import Layout
+from testbed.emulation.rounds import Round
 from testbed.emulation.spec import LONGEST_DELAY_MS, MOST_DILATION, MOST_JITTER_MS
 
 # The guest's CPU time for a packet: at its two hosts, and at each link between.
 PACKET_S, HOP_S = 30e-6, 8e-6
 STEPS = 1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, MOST_DILATION
+_REROUTE_MS, _RULE_MS = 20.0, 0.5  # and for a change of routes
 _LOAD = 0.25
 _LEAST_BYTES_PER_S = 1000  # netem's rate is a whole number
 
 
-def automatic(
-    layout: Layout,
-    flows: Sequence[Flow],
-    paths: Sequence[list[int]],
-    tolerance_ms: float,
-    together: bool,
-) -> float:
-    """`paths` hold each flow's arcs. Flows that send `together` wait for each other's turn."""
+def automatic(round_: Round, tolerance_ms: float, together: bool) -> float:
+    """Flows that send `together` wait for each other's turn on the CPU."""
+    layout, flows, paths = round_.layout, round_.flows, round_.paths
     costs = [PACKET_S + HOP_S * len(path) for path in paths]
-    load = sum(map(float.__mul__, frames_per_s(layout, flows, paths), costs))
-    # TCP's and controllers' own timers are not stretched, so they get as little as will do.
+    load = sum(map(mul, frames_per_s(layout, flows, paths), costs))
+    # Some of TCP's timers and all of a controller's are not stretched, so they get what will do.
     timed = layout.settings.controller or any(flow.probe.transport == "tcp" for flow in flows)
     error_ms = 1000 * (sum(costs) if together else max(costs)) * (1 if timed else 5)
-    # A reroute takes the controller and the switches some milliseconds of CPU.
-    rerouting = 10 if layout.settings.failures and not timed else 1
-    own = max(flow.probe.least_dilation for flow in flows)
-    return step(layout, max(load / _LOAD, error_ms / tolerance_ms, rerouting, own))
+    needs = [load / _LOAD, error_ms / tolerance_ms, *(flow.probe.least_dilation for flow in flows)]
+    if len(round_.tables) > 1:
+        reroute_ms = _REROUTE_MS + _RULE_MS * len(round_.tables[-1]["rules"])
+        needs.append(reroute_ms / layout.settings.reroute_allowance_ms)
+    return step(layout, max(needs))
 
 
 def step(layout: Layout, needed: float) -> float:

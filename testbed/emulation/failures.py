@@ -3,28 +3,35 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from testbed.emulation.layout import Layout
 from testbed.emulation.spec import FailureSpec
 from testbed.errors import InputError
 
+Timeline = Sequence[tuple[float, frozenset[int]]]
 
-def timeline(
-    layout: Layout, seed: int, paths: Iterable[list[int]] = ()
-) -> list[tuple[float, frozenset[int]]]:
+
+def timeline(layout: Layout, seed: int, paths: Iterable[list[int]] = ()) -> Timeline:
     """Each moment at which the set of failed links changes. `paths` hold the traffic's arcs."""
     draw, spans = random.Random(f"failures {seed}"), list[tuple[float, float, set[int]]]()
     use = Counter(arc // 2 for path in paths for arc in path)
     for failure in layout.settings.failures:
         end = failure.at + (failure.duration or math.inf)
-        taken = {link for _, _, links in spans for link in links}
+        overlapping = (links for since, until, links in spans if since < end and failure.at < until)
+        taken = set[int]().union(*overlapping)
         spans.append((failure.at, end, _links(layout, failure, taken, use, draw)))
     moments = sorted({moment for span in spans for moment in span[:2]} - {math.inf})
     return [
         (now, frozenset(link for at, end, links in spans if at <= now < end for link in links))
         for now in moments
     ]
+
+
+def describe(layout: Layout, moments: Timeline) -> str:
+    nodes, links = layout.topology.nodes, layout.topology.links
+    failed = sorted({link for _, down in moments for link in down})
+    return "; ".join(f"{nodes[links[at].a].name} to {nodes[links[at].b].name}" for at in failed)
 
 
 def _links(

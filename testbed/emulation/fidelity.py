@@ -9,7 +9,7 @@ import numpy as np
 from testbed.emulation import frames
 from testbed.emulation.layout import DEFAULT_QUEUE, Layout
 from testbed.emulation.measurement import Fidelity
-from testbed.emulation.outcome import FlowOutcome, Outcome
+from testbed.emulation.outcome import Floats, FlowOutcome, Outcome, predicted_ms
 from testbed.emulation.rounds import Round
 
 VIRTUAL_MS = 0.1
@@ -17,6 +17,7 @@ REAL_MS, REAL_SHARE = 1.0, 0.05
 MOST_LOAD = 0.7
 _SHORT_SHARE, _FINEST_MS = 0.1, 0.0001  # on virtual time, where paths are shorter than 1 ms
 _FULL = 0.8  # a link's utilisation from which its queue may be any length
+_FIRST_WINDOW = 10 * frames.TCP_SEGMENT
 _KEPT_RATE = 0.95
 _ORDER = "ok", "congested", "unfaithful"
 
@@ -35,8 +36,14 @@ def tolerance_ms(round_: Round, virtual_time: bool) -> float | None:
     layout = round_.layout
     if layout.settings.tolerance or not virtual_time:
         return layout.settings.tolerance
-    mean_ms = np.mean([sum(layout.delays_ms[arc // 2] for arc in path) for path in round_.paths])
-    return float(np.clip(_SHORT_SHARE * mean_ms, _FINEST_MS, VIRTUAL_MS)) if mean_ms else VIRTUAL_MS
+    delays = []
+    for flow, path in zip(round_.flows, round_.paths, strict=True):
+        if flow.measured:
+            size = frames.on_the_wire(
+                flow.probe.transport, flow.probe.payload or frames.TCP_SEGMENT
+            )
+            delays.append(predicted_ms(layout, path, size))
+    return float(np.clip(_SHORT_SHARE * np.mean(delays), _FINEST_MS, VIRTUAL_MS))
 
 
 def judge(round_: Round, outcome: Outcome, tolerance: float | None) -> Verdict:
@@ -46,6 +53,9 @@ def judge(round_: Round, outcome: Outcome, tolerance: float | None) -> Verdict:
     unexplained = sum(one.lost for one in datagrams) - outcome.counters[:, 2].sum()
     if unexplained > 0 and not (layout.settings.failures or layout.settings.controller):
         verdicts.append(Verdict("unfaithful", f"{unexplained} packets were lost on no link"))
+    if outcome.reroute_ms > layout.settings.reroute_allowance_ms:
+        reason = f"the machine took {outcome.reroute_ms:.3g} ms to install new routes"
+        verdicts.append(Verdict("unfaithful", reason))
     verdict = worst(verdicts)
     # Where no delay vouches for the machine, its own health must.
     if verdict.fidelity != "ok" or any(flow.probe.bulk for flow in round_.flows):
@@ -57,7 +67,7 @@ def judge(round_: Round, outcome: Outcome, tolerance: float | None) -> Verdict:
 
 
 def _judge_flow(
-    layout: Layout, one: FlowOutcome, outcome: Outcome, waits_ms: list[float], limit: float | None
+    layout: Layout, one: FlowOutcome, outcome: Outcome, waits_ms: Floats, limit: float | None
 ) -> Verdict:
     probe, settings = one.flow.probe, layout.settings
     if probe.bulk:
@@ -67,7 +77,7 @@ def _judge_flow(
         for host in (one.flow.source, one.flow.destination)
     )
     expected = probe.packets_per_s * probe.seconds
-    if probe.transport == "udp" and not probe.random and len(one.size) < _KEPT_RATE * expected:
+    if probe.steady and len(one.size) < _KEPT_RATE * expected:
         return Verdict("unfaithful", f"{name} sent {len(one.size)} of {expected:.0f} packets")
 
     legs = 1 + probe.round_trip
@@ -81,10 +91,14 @@ def _judge_flow(
 
     drops, overflows = outcome.counters[one.arcs, 2:].sum(axis=0)
     jitter_ms = sum(layout.topology.links[arc // 2].jitter_ms or 0 for arc in one.arcs) / legs
-    waited_ms = sum(waits_ms[arc] for arc in one.arcs) / legs
+    least_wait_ms, waited_ms = waits_ms[one.arcs].sum(axis=0) / legs
     held = "TCP's window" if probe.transport == "tcp" else settings.controller and "the controller"
     if calm_error < -limit - jitter_ms or (calm_error > limit + jitter_ms + waited_ms and not held):
         return Verdict("unfaithful", f"{name} was {abs(calm_error):.3g} ms off its prediction")
+    # Bursts, TCP and controllers can hold packets up, but on a lightly used path not every one.
+    fits_window = probe.transport != "tcp" or probe.payload <= _FIRST_WINDOW
+    if fits_window and calm.any() and errors[calm].min() > limit + jitter_ms + least_wait_ms:
+        return Verdict("unfaithful", f"even the fastest packet from {name} was late")
     if one.lost and not (drops or settings.failures or settings.controller):
         return Verdict("unfaithful", f"{name} lost {one.lost} packets that no link dropped")
     if settings.failures and (one.lost or abs(error) > limit):
@@ -103,12 +117,12 @@ def _losers(overflows: int, drops: int) -> str:
     return "full queues" if overflows else "lossy links" if drops else "the controller"
 
 
-def _mean(values: "np.ndarray[tuple[int, ...], np.dtype[np.float64]]") -> float:
+def _mean(values: Floats) -> float:
     return float(values.mean()) if len(values) else 0.0
 
 
-def _longest_waits_ms(round_: Round, outcome: Outcome) -> list[float]:
-    """By arc, the most that its counters and its flows allow a packet's mean wait to be."""
+def _longest_waits_ms(round_: Round, outcome: Outcome) -> Floats:
+    """By arc, the most that its counters and flows allow a flow's least and mean wait to be."""
     frames_at_once, bursty = Counter[int](), set[int]()
     for one in outcome.flows:
         probe = one.flow.probe
@@ -118,15 +132,14 @@ def _longest_waits_ms(round_: Round, outcome: Outcome) -> list[float]:
             if probe.random or probe.transport == "tcp":
                 bursty.update((arc, arc ^ 1))
     seconds = min(flow.probe.seconds for flow in round_.flows)
-    waits = []
+    waits = np.zeros((len(outcome.counters), 2))
     for arc, (packets, size, _, overflows) in enumerate(outcome.counters.tolist()):
         link = round_.layout.topology.links[arc // 2]
-        if not (link.bandwidth_mbps and packets):
-            waits.append(0.0)
-            continue
-        utilisation = size / (125_000 * link.bandwidth_mbps * seconds)
-        ahead = 1.0 + (DEFAULT_QUEUE if link.queue is None else link.queue)
-        if not (overflows or arc in bursty or utilisation > _FULL):
-            ahead = min(ahead, (frames_at_once[arc] - 1) / (1 - utilisation))
-        waits.append(ahead * frames.LARGEST_FRAME * 8e-3 / link.bandwidth_mbps)
+        if link.bandwidth_mbps and packets:
+            utilisation = size / (125_000 * link.bandwidth_mbps * seconds)
+            ahead = full = 1.0 + (DEFAULT_QUEUE if link.queue is None else link.queue)
+            if not (overflows or utilisation > _FULL):
+                ahead = min(full, max(frames_at_once[arc] - 1, 0) / (1 - utilisation))
+            frame_ms = frames.LARGEST_FRAME * 8e-3 / link.bandwidth_mbps
+            waits[arc] = ahead * frame_ms, (full if arc in bursty else ahead) * frame_ms
     return waits

@@ -67,9 +67,10 @@ def waves(layout: Layout, workload: Workload) -> list[list[Flow]]:
 
 
 def wave_count(traffic: TrafficSpec, flows: int) -> int:
-    """Only `all-pairs` is split, where its flows are too many to run together."""
-    most = min(_WAVE_FLOWS, _WAVE_MB // traffic.options.memory_mb)
-    return math.ceil(flows / most) if traffic.pattern == "all-pairs" else 1
+    """Only `all-pairs` is split, and no bulk transfers: what they get depends on each other."""
+    probe = traffic.options
+    most = min(_WAVE_FLOWS, _WAVE_MB // probe.memory_mb)
+    return math.ceil(flows / most) if traffic.pattern == "all-pairs" and not probe.bulk else 1
 
 
 def _streams(layout: Layout, traffic: TrafficSpec | None, seed: int, names: Names) -> list[Pair]:

@@ -43,6 +43,7 @@ class Outcome:
     load: float  # of the machine's CPUs
     late_ms: float  # the ninth decile of how late its timers were
     captures: dict[int, bytes]  # by host
+    reroute_ms: float = 0.0  # the longest that installing new routes took
 
 
 def read_outcome(round_: Round, dilation: float, result: Message) -> Outcome:
@@ -65,6 +66,7 @@ def read_outcome(round_: Round, dilation: float, result: Message) -> Outcome:
         counters=np.array(result.body["counters"], np.int64),
         load=result.body["load"],
         late_ms=1000 * result.body["late_s"] / dilation,
+        reroute_ms=1000 * result.body["reroute_s"] / dilation,
         captures={int(host): data for host, data in outputs["capture"].items()},
     )
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from testbed.agent.plan import FlowPlan, RoundPlan, Shape, Tracer
-from testbed.emulation import failures, frames, routing
+from testbed.agent.plan import FlowPlan, RoundPlan, Shape, Table, Tracer
+from testbed.emulation import frames, routing
+from testbed.emulation.failures import Timeline
 from testbed.emulation.flows import Flow
 from testbed.emulation.layout import Layout
 
@@ -18,6 +19,7 @@ class Round:
     layout: Layout
     flows: Sequence[Flow]
     seed: int
+    timeline: Timeline = ()
 
     @cached_property
     def tracers(self) -> list[Tracer]:
@@ -44,7 +46,7 @@ class Round:
     @property
     def start_s(self) -> float:
         """When the measured traffic begins."""
-        return self.flows[0].start_s
+        return self.flows[0].start_s + self.flows[0].probe.warm_up_s
 
     @property
     def leaves_traces(self) -> bool:
@@ -52,27 +54,29 @@ class Round:
         tcp = any(flow.probe.transport == "tcp" for flow in self.flows)
         return tcp or bool(self.layout.settings.failures or self.layout.settings.controller)
 
+    @cached_property
+    def tables(self) -> list[Table]:
+        if self.layout.settings.controller:
+            return []
+        states = [down for _, down in self.timeline]
+        failed = [routing.routes(self.layout, self.tracers, self.seed, down) for down in states]
+        return routing.tables(self.routes, list(zip(states, failed, strict=True)))
+
     def plan(self, dilation: float) -> RoundPlan:
         layout, settings, shapes = self.layout, self.layout.settings, self.layout.shapes(dilation)
-        timeline = failures.timeline(layout, self.seed, self.paths)
-        tables = []
-        if not settings.controller:
-            states = [
-                (down, routing.routes(layout, self.tracers, self.seed, down))
-                for _, down in timeline
-            ]
-            tables = routing.tables(self.routes, states)
         drain_s = self._drain_s(shapes)
         return {
             "shapes": shapes,
             "routing": {
-                "tables": tables,
+                "tables": self.tables,
                 "reroute_after_s": settings.reroute_after / 1000 * dilation,
                 "seed": self.seed,
             },
             "tracers": self.tracers,
             "flows": [_flow_plan(flow, dilation, drain_s) for flow in self.flows],
-            "timeline": [((self.start_s + at) * dilation, sorted(down)) for at, down in timeline],
+            "timeline": [
+                ((self.start_s + at) * dilation, sorted(down)) for at, down in self.timeline
+            ],
             "captures": layout.captured,
             "dilation": dilation,
             "seconds": max(flow.start_s + flow.probe.seconds for flow in self.flows) * dilation,

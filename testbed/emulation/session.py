@@ -1,32 +1,30 @@
 """Measuring workloads on one topology."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
 
-from testbed.agent.wire import Message
 from testbed.emulation import dilation as dilating
-from testbed.emulation import estimate, fidelity
-from testbed.emulation.conversation import Conversation, conversation
+from testbed.emulation import estimate, failures, fidelity
 from testbed.emulation.flows import Workload as Workload
 from testbed.emulation.flows import waves
 from testbed.emulation.layout import Layout
-from testbed.emulation.outcome import Outcome, read_outcome
+from testbed.emulation.live_network import LiveNetwork
+from testbed.emulation.measurement import Measurement
 from testbed.emulation.rounds import Round
 from testbed.emulation.spec import EmulationSpec
 from testbed.machines.base import Machine
 from testbed.topology.model import Topology
 
-if TYPE_CHECKING:
-    from testbed.emulation.measurement import Measurement
-
-Progress = Callable[[float, str], None]
 _LEAST_PATIENCE_S, _PATIENCE = 300.0, 30  # times the estimate, as the host may be slow or busy
 _MORE_DILATION = 5
 _REMEDIES = {
-    True: "raise `dilation` or `tolerance`, or send less",
+    True: "send less, or raise `dilation` (for iperf3, with `congestion: reno`) or `tolerance`",
     False: "use `machine: vm`, whose clock cannot be disturbed, or raise `dilation` or `tolerance`",
 }
+
+Report = Callable[[float, str | None], None]
 
 
 def measure(
@@ -35,108 +33,72 @@ def measure(
     root: int,
     settings: EmulationSpec,
     workloads: Sequence[Workload],
-    progress: Progress = lambda fraction, text: None,
-) -> Iterator["Measurement"]:
+    progress: Callable[[float, str], None] = lambda fraction, text: None,
+) -> Iterator[Measurement]:
     """A measurement for each workload, on one network while that stays as new."""
     layout = Layout(topology, root, settings)
-    with ExitStack() as running:
-        session = _Session(machine, layout, workloads, progress, running)
-        for workload in workloads:
-            measurement = session.measure(workload)
-            with session.paused():
+    seconds = estimate.estimate_seconds(topology, workloads, machine.virtual_time)
+
+    def report(done: int, fraction: float, text: str | None) -> None:
+        progress((done + fraction) / len(workloads), text or workloads[done].traffic.label)
+
+    with closing(LiveNetwork(machine, layout, _LEAST_PATIENCE_S + _PATIENCE * seconds)) as network:
+        for done, workload in enumerate(workloads):
+            told = partial(report, done)
+            rounds = _rounds(network, layout, workload, told)
+            measurement = _measure(network, rounds, workload, machine.virtual_time, told)
+            if done == len(workloads) - 1:
+                network.close()
+            with network.paused():
                 yield measurement
 
 
-class _Session:
-    def __init__(
-        self,
-        machine: Machine,
-        layout: Layout,
-        workloads: Sequence[Workload],
-        progress: Progress,
-        running: ExitStack,
-    ) -> None:
-        self._machine, self._layout, self._progress = machine, layout, progress
-        self._running = running
-        self._agent: Conversation | None = None
-        self._facts: dict[str, str] = {}
-        self._memory_mb = estimate.memory_mb(layout.topology, workloads)
-        self._seconds = estimate.estimate_seconds(layout.topology, workloads, machine.virtual_time)
-        self._share, self._done = 1 / len(workloads), 0.0
-        self._left = len(workloads)
+def _rounds(
+    network: LiveNetwork, layout: Layout, workload: Workload, report: Report
+) -> list[Round]:
+    """A round for each wave, all with the same failures."""
+    rounds = [Round(layout, wave, workload.seed) for wave in waves(layout, workload)]
+    paths = []
+    if any(failure.link == "busiest" for failure in layout.settings.failures):
+        paths = [path for round_ in rounds for path in network.trace(round_, report)]
+    timeline = failures.timeline(layout, workload.seed, paths)
+    return [replace(round_, timeline=timeline) for round_ in rounds]
 
-    def paused(self) -> ExitStack:
-        stack = ExitStack()
-        if self._agent:
-            stack.enter_context(self._agent.paused())
-        return stack
 
-    def measure(self, workload: Workload) -> "Measurement":
-        layout, virtual = self._layout, self._machine.virtual_time
-        rounds = [Round(layout, wave, workload.seed) for wave in waves(layout, workload)]
-        tolerance = fidelity.tolerance_ms(rounds[0], virtual)
-        chosen = layout.settings.dilation
-        if automatic := chosen == "auto" and virtual:
-            together = workload.traffic.pattern == "incast"
-            assert tolerance
-            dilation = max(
-                dilating.automatic(layout, one.flows, one.paths, tolerance, together)
-                for one in rounds
-            )
-        else:
-            dilation = 1.0 if chosen == "auto" else chosen
-        facts: dict[str, str | float] = {}
-        while True:
-            outcomes = [self._run(rounds, at, dilation, workload) for at in range(len(rounds))]
-            verdict = fidelity.worst(
-                [fidelity.judge(*each, tolerance) for each in zip(rounds, outcomes, strict=True)]
-            )
-            # The estimate of the CPU's load was too low. The same again would end the same way.
-            further = dilating.step(layout, _MORE_DILATION * dilation)
-            if verdict.fidelity != "unfaithful" or not automatic or facts or further == dilation:
-                break
-            facts["first_try"] = f"at dilation {dilation:g}, {verdict.reason}"
-            dilation = further
-        self._done, self._left = self._done + self._share, self._left - 1
-        if not self._left:
-            self._close()
-        if verdict.fidelity == "unfaithful":
-            verdict = verdict._replace(reason=f"{verdict.reason}; {_REMEDIES[virtual]}")
-        facts |= self._facts | {"clock": "virtual" if virtual else "real"}
+def _measure(
+    network: LiveNetwork, rounds: list[Round], workload: Workload, virtual: bool, report: Report
+) -> Measurement:
+    layout, chosen = rounds[0].layout, rounds[0].layout.settings.dilation
+    tolerance = fidelity.tolerance_ms(rounds[0], virtual)
+    dilations = [1.0 if chosen == "auto" else chosen]
+    if chosen == "auto" and virtual and all(flow.probe.dilatable for flow in rounds[0].flows):
+        assert tolerance
+        together = workload.traffic.pattern == "incast"
+        first = max(dilating.automatic(one, tolerance, together) for one in rounds)
+        # If the CPU's load was underestimated, the same again would end the same way.
+        dilations = sorted({first, dilating.step(layout, _MORE_DILATION * first)})
+
+    def report_wave(wave: int, fraction: float, text: str | None) -> None:
+        report((wave + fraction) / len(rounds), text)
+
+    facts: dict[str, str | float] = {}
+    for dilation in dilations:
+        outcomes = [
+            network.run(round_, dilation, partial(report_wave, wave))
+            for wave, round_ in enumerate(rounds)
+        ]
+        verdict = fidelity.worst(
+            [fidelity.judge(*each, tolerance) for each in zip(rounds, outcomes, strict=True)]
+        )
+        if verdict.fidelity != "unfaithful":
+            break
+        facts.setdefault("first_try", f"at dilation {dilation:g}, {verdict.reason}")
+    else:
+        verdict = verdict._replace(reason=f"{verdict.reason}; {_REMEDIES[virtual]}")
+    facts |= network.facts | {"clock": "virtual" if virtual else "real"}
+    if rounds[0].timeline:
+        facts["failed_links"] = failures.describe(layout, rounds[0].timeline)
+    with network.paused():
         from testbed.emulation.tabulation import tabulate  # pandas can load while the VM works
 
-        with self.paused():
-            return tabulate(layout, outcomes, dilation, verdict, tolerance, facts)
-
-    def _run(self, rounds: list[Round], at: int, dilation: float, workload: Workload) -> Outcome:
-        round_, label = rounds[at], workload.traffic.label
-
-        def meanwhile(message: Message) -> None:
-            if message.kind == "ready":
-                self._facts = message.body
-            elif message.kind == "waiting":
-                self._progress(self._done, f"waiting for another run on {self._machine.name}")
-            elif message.kind in ("built", "progress"):
-                fraction = (at + min(message.body or 0, 1)) / len(rounds)
-                self._progress(self._done + self._share * fraction, label)
-
-        request = Message("round", round_.plan(dilation))
-        agent = self._agent or self._open()
-        agent.send(request)
-        result = agent.await_message("result", meanwhile)
-        if round_.leaves_traces:
-            self._close()
-        with self.paused():
-            return read_outcome(round_, dilation, result)
-
-    def _open(self) -> Conversation:
-        self._progress(self._done, "building the network")
-        patience_s = _LEAST_PATIENCE_S + _PATIENCE * self._seconds
-        opening = conversation(self._machine, self._memory_mb, patience_s)
-        self._agent = self._running.enter_context(opening)
-        self._agent.send(Message("network", self._layout.plan()))
-        return self._agent
-
-    def _close(self) -> None:
-        self._agent = None
-        self._running.close()
+        return tabulate(layout, outcomes, dilation, verdict, tolerance, facts)

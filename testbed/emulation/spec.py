@@ -40,6 +40,11 @@ class EmulationSpec(Spec):
     capture: bool | tuple[str, ...] = Field(False, description="at the root, or the named nodes")
 
     @property
+    def reroute_allowance_ms(self) -> float:
+        """How much the machine's own work may add to an outage."""
+        return max(self.reroute_after / 10, self.tolerance or 1.0)
+
+    @property
     def random_emulation(self) -> bool:
         """Whether the traffic's seed changes routes or failures."""
         drawn = any("random" in (failure.link, failure.switch) for failure in self.failures)

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from testbed.emulation.layout import Layout
 from testbed.emulation.measurement import Measurement
 from testbed.emulation.outcome import Floats, FlowOutcome, Outcome
 
-_PCAP_HEADER, _PCAP_RECORD = 24, struct.Struct("<4I")
+_PCAP_HEADER, _PCAP_RECORD, _PCAP_TIME = 24, struct.Struct("<4I"), struct.Struct("<2I")
 
 
 def tabulate(
@@ -118,23 +118,23 @@ def link_table(layout: Layout, outcomes: Sequence[Outcome]) -> pd.DataFrame:
 
 
 def capture_files(outcomes: Sequence[Outcome], dilation: float) -> dict[str, bytes]:
-    return {
-        f"{host_name(host)}{f'-wave{wave}' if len(outcomes) > 1 else ''}.pcap": _undilated(
-            data, dilation
-        )
-        for wave, outcome in enumerate(outcomes, 1)
-        for host, data in outcome.captures.items()
-    }
+    files = {}
+    for wave, outcome in enumerate(outcomes, 1):
+        firsts = (next(_records(data), (0, math.inf))[1] for data in outcome.captures.values())
+        origin = min(firsts, default=0)
+        for host, data in outcome.captures.items():
+            scaled = bytearray(data)
+            for at, moment in _records(data):
+                undilated = int(origin) + round((moment - origin) / dilation)
+                _PCAP_TIME.pack_into(scaled, at, *divmod(undilated, 10**9))
+            files[host_name(host) + f"-wave{wave}" * (len(outcomes) > 1) + ".pcap"] = bytes(scaled)
+    return files
 
 
-def _undilated(capture: bytes, dilation: float) -> bytes:
-    """A nanosecond pcap with its times scaled back towards its first packet."""
-    data, at, first = bytearray(capture), _PCAP_HEADER, None
-    while at + _PCAP_RECORD.size <= len(data):
-        seconds, nanoseconds, kept, length = _PCAP_RECORD.unpack_from(data, at)
-        moment = seconds * 10**9 + nanoseconds
-        first = first or moment
-        moment = first + round((moment - first) / dilation)
-        _PCAP_RECORD.pack_into(data, at, *divmod(moment, 10**9), kept, length)
+def _records(capture: bytes) -> Iterator[tuple[int, int]]:
+    """Where each packet's record lies in a nanosecond pcap, and its time."""
+    at = _PCAP_HEADER
+    while at + _PCAP_RECORD.size <= len(capture):
+        seconds, nanoseconds, kept, _ = _PCAP_RECORD.unpack_from(capture, at)
+        yield at, seconds * 10**9 + nanoseconds
         at += _PCAP_RECORD.size + kept
-    return bytes(data)

@@ -26,6 +26,11 @@ modprobe -a virtio_console openvswitch sch_netem veth tcp_bbr
 echo testbed > /proc/sys/kernel/hostname
 ip link set lo up
 ulimit -n 1048576
+# Limits that all hosts share must not be what limits a flow.
+echo 100000000 100000000 100000000 > /proc/sys/net/ipv4/tcp_mem
+for level in 1 2 3; do
+    echo 1000000 > /proc/sys/net/ipv4/neigh/default/gc_thresh$level
+done
 # Packets that the kernel defers must not wait behind the probes.
 chrt --fifo --pid 50 "$(pgrep -x ksoftirqd/0)"
 # Read what trials will run, so that the snapshot holds it.

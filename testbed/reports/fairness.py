@@ -103,6 +103,9 @@ def _traffic(comparison: Comparison) -> Iterator[Flag]:
     every = sorted({key for own in keys for key in own} - {"sweep"})
     if unequal := [key for key in every if len({_text(own.get(key)) for own in keys}) > 1]:
         yield Flag("Unequal traffic", f"The runs differ in {listed(unequal, 9)}.", grave=True)
+    if waves := [entry.label for entry in comparison.listed if entry.first.waves > 1]:
+        text = f"The flows of {listed(waves, 3)} ran in waves, so they never all shared the links."
+        yield Flag("Waves", text)
     short = [
         entry.label
         for entry in comparison.listed

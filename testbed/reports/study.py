@@ -88,10 +88,17 @@ class Trial:
     def sound(self) -> bool:
         return self.outcome in ("ok", "congested")
 
+    @property
+    def waves(self) -> int:
+        """In how many groups its flows ran, one after another."""
+        return int(self.facts.get("waves") or 1)
+
     @cached_property
     def values(self) -> dict[str, float]:
         """A number for each of the measures; NaN where there is none."""
         found = {} if self.flows is None else measure_trial(self.flows, self.digest)
+        if "total_mbps" in found:
+            found["total_mbps"] /= self.waves
         if self.network:
             found |= {"links": self.network.links, "switches": self.network.switches}
             found["ports"] = self.network.metrics.get("max_degree", math.nan)

@@ -115,6 +115,16 @@ class Probe(ABC):
         """How far time must be stretched for the program to keep to its options."""
         return 1.0
 
+    @property
+    def dilatable(self) -> bool:
+        """Whether it behaves the same when time is stretched."""
+        return True
+
+    @property
+    def steady(self) -> bool:
+        """Whether it sends a known number of packets."""
+        return True
+
     @abstractmethod
     def lasting(self, seconds: float) -> Self:
         """The same traffic for another length of time."""

@@ -13,6 +13,9 @@ from testbed.traffic.ditg_signalling import Signalling
 
 _DAY_S = 86_400
 _LARGEST = 64_000
+# Debian's build never makes up for the 20 us that it takes to send, so gaps must be far longer.
+_SHORTEST_GAP_S = 0.004
+_DRAWING_DILATION = 20  # hides the 2 ms in which a sender with no payload file draws its own
 _RECORD_BYTES = 144
 # The fields of a log record that say something: type and byte offset.
 _FIELDS: dict[str, tuple[Literal["I", "d"], int]] = {
@@ -35,7 +38,7 @@ _LOGS = {
 class Ditg(Probe):
     protocol: Literal["udp", "tcp"] = option("udp", "the transport")
     rate: float = option(10.0, "packets that each flow sends a second", gt=0, le=10**7)
-    size: int = option(512, "mean bytes of payload", "B", ge=24, le=_LARGEST)
+    size: int = option(512, "mean bytes of payload", "B", ge=24, le=63_000)
     duration: float = option(10.0, "how long each flow sends", "s", ge=0.001, le=_DAY_S)
     gaps: Distribution = option("constant", "how the time between packets is distributed")
     gap_shape: float | None = option(None, "the spread or shape of that distribution", gt=0)
@@ -71,6 +74,15 @@ class Ditg(Probe):
     @property
     def random(self) -> bool:
         return (self.gaps, self.sizes) != ("constant", "constant")
+
+    @property
+    def steady(self) -> bool:
+        return self.protocol == "udp" and self.gaps == "constant"
+
+    @property
+    def least_dilation(self) -> float:
+        drawing = 1 if self.sizes == "constant" else _DRAWING_DILATION
+        return max(self.rate * _SHORTEST_GAP_S, drawing)
 
     def lasting(self, seconds: float) -> Self:
         return replace(self, duration=seconds)
@@ -113,10 +125,11 @@ class Ditg(Probe):
         }
 
     def _sender_options(self, stage: Stage, seconds: float) -> list[object]:
-        payload = stage.folder / "payload"
-        payload.write_bytes(bytes(2048))  # or the sender draws 64,000 random bytes first
         options: list[object] = ["-T", self.protocol.upper(), "-t", math.ceil(seconds * 1000)]
-        options += "-s", f"{stage.seed:.9f}", "-Fp", payload
+        options += "-s", f"{stage.seed:.9f}"
+        if self.sizes == "constant":  # with a payload file, the largest size overruns its buffer
+            (stage.folder / "payload").write_bytes(bytes(2048))
+            options += "-Fp", stage.folder / "payload"
         options += distributions.gaps(self.gaps, self.gap_shape, self.rate / stage.dilation)
         options += distributions.sizes(self.sizes, self.size_shape, self.size)
         if self.gaps == "constant":

@@ -17,10 +17,10 @@ _REPORTS = 50
 class Iperf3(Probe):
     duration: float = option(2.0, "how long throughput is measured", "s", ge=0.001, le=3600)
     omit: float = option(1.0, "time before that, to connect and speed up", "s", gt=0, le=3600)
-    congestion: Literal["cubic", "reno", "bbr"] = option("cubic", "TCP's congestion control")
+    congestion: Literal["reno", "cubic", "bbr"] = option("reno", "TCP's congestion control")
 
     bulk = True
-    memory_mb = 20
+    memory_mb = 10
 
     @property
     def transport(self) -> Transport:
@@ -37,6 +37,10 @@ class Iperf3(Probe):
     @property
     def least_dilation(self) -> float:
         return 5 * _SHORTEST_REPORT_S / self.duration
+
+    @property
+    def dilatable(self) -> bool:
+        return self.congestion == "reno"  # it goes by round trips; the others read the clock
 
     def lasting(self, seconds: float) -> Self:
         return replace(self, duration=seconds - self.omit)

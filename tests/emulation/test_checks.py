@@ -21,6 +21,7 @@ LINE = [(0, 1, 1), (1, 2, 1)]
         ({}, {}, {"pattern": "incast", "senders": 3}, "2 hosts can send"),
         ({}, {"failures": [{"at": 0, "link": ["n0", "n2"]}]}, {}, "no link joins"),
         ({}, {"failures": [{"at": 5, "switch": "n1"}]}, {}, "after its 1 s"),
+        ({"bandwidth_mbps": 9}, {"dilation": 2}, {"probe": "iperf3", "congestion": "bbr"}, "reno"),
         ({}, {"capture": ["x"]}, {}, "no node 'x'"),
         ({}, {"controller": "absent.py"}, {}, "controller cannot be read"),
     ],

@@ -17,16 +17,16 @@ from testbed.emulation.spec import EmulationSpec, TrafficSpec
 def verdict(network):
     """Of one flow of ten packets over one link, given its delays and the link's counters."""
 
-    def judge(
-        delays, *, delay=5, drops=(0, 0), load=0.1, late=0, tolerance=0.1, failures=(), **link
-    ):
+    def judge(delays, *, delay=5, drops=(0, 0), load=0.1, late=0, tolerance=0.1, **link):
+        failures, traffic = link.pop("failures", ()), link.pop("traffic", {})
+        reroute = link.pop("reroute", 0)
         layout = Layout(network([(0, 1, delay)], **link), 0, EmulationSpec(failures=failures))
-        (flows,) = waves(layout, Workload(TrafficSpec(probe="ditg", duration=1), 0))
+        (flows,) = waves(layout, Workload(TrafficSpec(probe="ditg", duration=1, **traffic), 0))
         count = len(delays)
         sent, predicted, sizes = np.arange(count) / 10, np.full(count, delay), np.full(count, 512)
         flow = FlowOutcome(flows[0], [1], sent, np.array(delays, float), predicted, sizes, None)
         counters = np.array([[0] * 4, [count, 554 * count, *drops]])
-        outcome = Outcome([flow], counters, load, late, {})
+        outcome = Outcome([flow], counters, load, late, {}, reroute)
         return fidelity.judge(Round(layout, flows, 0), outcome, tolerance).fidelity
 
     return judge
@@ -58,6 +58,29 @@ def test_loss_must_have_happened_on_a_link(verdict):
     assert verdict(delays, drops=(2, 0), loss_pct=20) == "ok"
     assert verdict(delays, drops=(1, 0), loss_pct=20) == "unfaithful"
     assert verdict([math.nan] * 10) == "unfaithful"
+
+
+def test_bursts_excuse_some_packets_but_not_all(verdict):
+    bursty = {"bandwidth_mbps": 100, "traffic": {"gaps": "poisson"}}
+    assert verdict([5] + [9] * 9, **bursty) == "congested"
+    assert verdict([9] * 10, **bursty) == "unfaithful"
+    assert verdict([500] * 10, traffic={"protocol": "tcp"}) == "unfaithful"
+
+
+def test_a_slow_reroute_is_the_machines(verdict):
+    delays, failures = [5] * 9 + [math.nan], [{"at": 0.85, "link": "random"}]
+    assert verdict(delays, failures=failures, reroute=4) == "congested"
+    assert verdict(delays, failures=failures, reroute=6) == "unfaithful"
+
+
+def test_the_tolerance_shrinks_with_the_path_serialisation_included(network):
+    def tolerance(delay, **link):
+        layout = Layout(network([(0, 1, delay)], **link), 0, EmulationSpec())
+        (flows,) = waves(layout, Workload(TrafficSpec(probe="ditg", size=1208), 0))
+        return fidelity.tolerance_ms(Round(layout, flows, 0), virtual_time=True)
+
+    assert [tolerance(5), tolerance(0.2), tolerance(0)] == pytest.approx([0.1, 0.02, 0.0001])
+    assert tolerance(0, bandwidth_mbps=1000) == pytest.approx(0.001)
 
 
 def test_a_sender_that_fell_behind(verdict):

@@ -71,7 +71,7 @@ def test_rates_queues_and_fragments(network):
         {"probe": "ping", "pairs": [["n2", "n0"]], "size": 4000, "count": 3, "interval": 300},
         {"probe": "ditg", "pairs": [["n1", "n0"]], "size": 1208, "rate": 200, "duration": 2},
         {"probe": "ping", "pairs": [["n1", "n0"]], "count": 3},
-        capture=True,
+        capture=["n0", "n1"],
     )
     # 25 packets are in flight at a time, and none of them counts against the queue.
     assert (light.fidelity, light.flows.received[0]) == ("ok", 250)
@@ -86,26 +86,33 @@ def test_rates_queues_and_fragments(network):
     assert flow.throughput_mbps == pytest.approx(1208 / 1250, rel=0.01)
     assert flow.offered_mbps == flow.asked_mbps == pytest.approx(200 * 1208 * 8e-6)
     assert overload.links.dropped.sum() == flow.sent - flow.received
-    packets = list(struct.iter_unpack("<4I98x", capture.files["h1.pcap"][24:]))
-    seconds = [whole + nanos / 1e9 for whole, nanos, _, _ in packets]
-    assert list(np.diff(seconds[::2])) == pytest.approx([0.1, 0.1], abs=0.003)
+    at_root, at_sender = (
+        [s + ns / 1e9 for s, ns, _, _ in struct.iter_unpack("<4I98x", capture.files[name][24:])]
+        for name in ("h1.pcap", "h2.pcap")
+    )
+    assert list(np.diff(at_sender[::2])) == pytest.approx([0.1, 0.1], abs=0.003)
+    assert at_root[0] - at_sender[0] == pytest.approx(0.05078, abs=0.0001)
 
 
 def test_loss_and_jitter(network):
     (result,) = run(
         network([(0, 1, 5)], loss_pct=20, jitter_ms=2),
-        {"probe": "ditg", "rate": 100, "duration": 6},
+        {"probe": "ditg", "rate": 5000, "duration": 0.12},
+        dilation=400,
     )
     assert result.flows.loss_pct[0] == pytest.approx(20, abs=8)
     assert result.links.dropped.sum() == 600 - result.flows.received[0]
     delays = result.packets.delay_ms
     assert (delays.min(), delays.max()) == pytest.approx((3, 7), abs=0.2)
+    assert delays.mean() == pytest.approx(5, abs=0.25)
     assert result.fidelity != "unfaithful"
 
 
 def test_a_link_that_loses_everything_gives_no_delay(network):
     for result in run(
-        network([(0, 1, 5)], loss_pct=100), {"probe": "ping"}, {"probe": "ditg", "duration": 1}
+        network([(0, 1, 5)], loss_pct=100, bandwidth_mbps=1, queue=1),
+        {"probe": "ping", "size": 3000},
+        {"probe": "ditg", "duration": 1},
     ):
         flow = result.flows.iloc[0]
         assert (flow.sent, flow.received, flow.loss_pct) == (10, 0, 100)
@@ -158,6 +165,18 @@ def test_the_controller_reroutes_around_failures(network):
             [expected] * len(delays[start:end]), abs=0.5
         )
     assert result.flows.sent[0] - result.flows.received[0] == pytest.approx(20, abs=3)
+
+
+def test_the_busiest_link_is_the_one_that_ecmp_really_uses(network):
+    entry = {"probe": "ditg", "rate": 5000, "duration": 0.1, "pairs": [["n2", "n0"]]}
+    failures = [{"at": 0.03, "link": "busiest"}]
+    (result,) = run(network(SQUARE), entry, routing="ecmp", failures=failures, reroute_after=20)
+    assert result.fidelity == "congested"
+    delays = result.packets.delay_ms.round()
+    assert {delays.iloc[0], delays.iloc[-1]} == {2, 8}
+    assert result.facts["failed_links"] == ("n0 to n1" if delays.iloc[0] == 2 else "n2 to n3")
+    assert 20 < result.flows.outage_ms[0] < 27
+    assert result.flows.sent[0] == pytest.approx(500, rel=0.01)
 
 
 def test_tcp_fills_a_link_and_delays_a_probe_beside_it(network):

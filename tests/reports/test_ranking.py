@@ -195,3 +195,9 @@ def test_a_topology_planned_once_is_ranked_only_if_nothing_of_it_varies():
     rivals = trials("drawn", GROUND)
     assert ranks(ranked(rivals, trials("fixed", [1.0], varied=[]))) == {"fixed": 1, "drawn": 2}
     assert ranks(ranked(rivals, trials("lucky", [1.0]))) == {"drawn": 1, "lucky": None}
+
+
+def test_flows_that_ran_in_waves_are_not_added_up():
+    comparison = ranked(trials("split", [6.0], facts={"waves": 2.0}), trials("whole", [6.0]))
+    assert [entry.mean("total_mbps") for entry in comparison.listed] == [6, 12]
+    assert "Waves" in titles(comparison)
