@@ -1,5 +1,6 @@
 """Machines on a real clock. Each is no more than a command that starts `sh` there."""
 
+import re
 import shlex
 import socket
 import subprocess
@@ -16,6 +17,8 @@ from testbed.machines.launch import agent_code, agent_command
 from testbed.machines.processes import supervised
 
 _GREETING = "testbed is root"  # what comes before it is a login script's chatter
+# Open vSwitch's warnings, and what unshare 2.38 says of a child that got SIGKILL.
+_NO_CAUSE = re.compile(r"\|WARN\||^unshare: sigprocmask|^\s*$")
 _PATIENCE_S = 120
 _PARTING_S = 1
 _CAN_START_AGENT = """
@@ -42,7 +45,8 @@ class Script:
     def complaint(self) -> str:
         self.await_end()
         self._errors.seek(0)
-        return "\n".join(self._errors.read().decode(errors="replace").strip().splitlines()[-8:])
+        lines = self._errors.read().decode(errors="replace").splitlines()
+        return "\n".join([line for line in lines if not _NO_CAUSE.search(line)][-8:])
 
     def hang_up(self) -> None:
         """The only way to end the agent: we may not signal what sudo has started."""

@@ -40,7 +40,8 @@ class VagrantMachine(SshMachine):
                 "~/.ssh/config and name one as ssh://NAME"
             )
         # ssh reads an option just as it would read the line, quotes and all.
-        options = [f"-o{line}" for line in lines[starts[0] + 1 :] if line]
+        settings = (line for line in lines[starts[0] + 1 :] if line)
+        options = [f"-o{line}".replace("-oInclude ", "-F") for line in settings]
         return ["-F", os.devnull, *options, "vagrant"]
 
 

@@ -27,11 +27,13 @@ link set eth0 up
 address add 10.0.2.15/24 dev eth0
 LINKS
 
-# Ann may use sudo and has a talkative login script. Bob has neither.
+# Ann may use sudo and has a talkative login script. Bob has neither. Cleo needs a password.
 echo 'ann:*:1001:100::/home/ann:/bin/bash' >> /etc/passwd
 echo 'bob:*:1002:100::/:/bin/sh' >> /etc/passwd
-echo 'ann:*:::::::' >> /etc/shadow
+echo 'cleo:x:1003:100::/:/bin/sh' >> /etc/passwd
+printf '%s:*:::::::\n' ann cleo >> /etc/shadow
 echo 'ann ALL=(ALL) NOPASSWD: ALL' >> /etc/sudoers
+echo 'cleo ALL=(ALL) ALL' >> /etc/sudoers
 echo 'printf "Welcome,\nAnn"' > /home/ann/.bashrc
 
 /usr/sbin/sshd -f /dev/null -h /mnt/host_key -o AuthorizedKeysFile=/mnt/user_key.pub \

@@ -6,6 +6,7 @@ Faults of the embedded VM and of the results folder are in campaign/test_end_to_
 
 import csv
 import html
+import re
 import signal
 import subprocess
 import sys
@@ -26,15 +27,15 @@ traffic: [{probe: ditg, rate: 5, duration: 4s}]
 """
 AGENT = "$(pgrep -o -x python3)"
 FAULTS = {  # what is done, and what the failed attempt must say
-    "dead receiver": ("kill -9 $(pgrep -x ITGRecv)", "ITGRecv ended early"),
+    "dead receiver": ("kill -9 $(pgrep -x ITGRecv)", "ITGRecv ended early|Receiver has shut down"),
     "dead controller": ("kill -9 $(pgrep -P $agent -x python3)", "the controller ended"),
     "full disk": (
         "nsenter -t $agent -m sh -c 'mount -o remount,size=8m /run; fallocate -l 7800k /run/full"
         " || cat /dev/zero > /run/full || true'",
         "no room left",
     ),
-    "killed agent": ("kill -9 $agent", "the agent on ssh://lab was lost"),
-    "dropped connection": ("kill -9 $(pgrep -u ann -x sshd)", "the agent on ssh://lab was lost"),
+    "killed agent": ("kill -9 $agent", "ssh://lab was lost: it was killed"),
+    "dropped connection": ("kill -9 $(pgrep -u ann -x sshd)", "was lost: .*closed by remote host"),
 }
 MID_FLOW = f"until pgrep -x ITGSend > /dev/null; do sleep 1; done; sleep 2; agent={AGENT}"
 AGENT_GONE = "while [ -e /proc/$agent ]; do sleep 0.3; done"
@@ -109,7 +110,7 @@ def story(booted_host, tmp_path_factory):
 def test_a_fault_is_named_recorded_and_retried(story, fault):
     attempt = story.attempts[list(FAULTS).index(fault)]
     assert attempt.outcome == "failed"
-    assert FAULTS[fault][1] in attempt.reason
+    assert re.search(FAULTS[fault][1], attempt.reason)
 
 
 def test_a_killed_run_leaves_nothing_on_either_side(story):

@@ -3,6 +3,7 @@
 import io
 import json
 import shlex
+import subprocess
 
 import pytest
 
@@ -33,17 +34,30 @@ print(wire.encode(message).hex())
 """
 
 
-def drive(host, user, requests):
-    python = ["env", "PYTHONPATH=/mnt/source", "python3", "-c", DRIVER, json.dumps(requests)]
-    become = ["setpriv", f"--reuid={user}", "--regid=users", "--clear-groups"]
-    return host.sh(f"cd /; {shlex.join([*become, *python])} < /dev/null")
+def driver(requests):
+    python = "python3", "-c", DRIVER, json.dumps(requests)
+    return shlex.join(["env", "PYTHONPATH=/mnt/source", *python])
+
+
+def at_a_terminal(host, command):
+    """What a command prints for Cleo, who types her password when sudo asks for it."""
+    login = [*shlex.split(host.client()), "-tt", "cleo@lab", command]
+    with subprocess.Popen(login, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as ssh:
+        screen = b""
+        while not screen.endswith(b"password for cleo: "):
+            more = ssh.stdout.read1()
+            assert more, screen
+            screen += more
+        return ssh.communicate(b"secret\n", timeout=300)[0].decode()
 
 
 def test_a_user_with_sudo_measures_on_their_own_kernel(host):
     layout = Layout(Topology((Node("a", 1), Node("b", 1)), (Link(0, 1, 200),)), 0, EmulationSpec())
     workload = Workload(TrafficSpec.model_validate({"probe": "ping", "count": 3}), 0)
     (round_,) = (Round(layout, wave, 0) for wave in waves(layout, workload))
-    printed = drive(host, "ann", [("network", layout.plan()), ("round", round_.plan(1))])
+    requests = ("network", layout.plan()), ("round", round_.plan(1))
+    host.sh("echo cleo:secret | chpasswd --crypt-method MD5")
+    printed = at_a_terminal(host, driver(requests))
 
     result = wire.receive(io.BytesIO(bytes.fromhex(printed)).read)
     assert result.kind == "result", result.body
@@ -54,4 +68,4 @@ def test_a_user_with_sudo_measures_on_their_own_kernel(host):
 
 def test_a_user_without_sudo_is_told_what_it_needs(host):
     with pytest.raises(AssertionError, match="It needs root: run this at a terminal"):
-        drive(host, "bob", [])
+        host.sh(f"cd /; setpriv --reuid=bob {driver([])} < /dev/null")
