@@ -3,8 +3,8 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
 RUN_PACKAGES := debian-archive-keyring e2fsprogs mmdebstrap python3-venv qemu-system-x86 uidmap
-TEST_PACKAGES := chromium fonts-dejavu-core openssh-client
-VAGRANT_PACKAGES := libvirt-daemon qemu-utils vagrant vagrant-libvirt
+TEST_PACKAGES := chromium fonts-dejavu-core openssh-client procps
+VAGRANT_PACKAGES := libvirt-daemon libvirt-daemon-driver-qemu openssh-client qemu-utils vagrant vagrant-libvirt
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 installed = $(filter installed,$(shell dpkg-query -W -f='$${db:Status-Status}' $(1) 2>/dev/null))
@@ -31,7 +31,7 @@ lint: test-tools
 
 vagrant-test: install
 	$(call apt_install,$(VAGRANT_PACKAGES))
-	PATH="$(CURDIR)/$(BIN):$$PATH" sh tests/machines/vagrant_up.sh
+	tests/machines/vagrant_up.sh $(BIN)/python
 
 test-tools: .venv/.tools-installed
 	$(call apt_install,$(TEST_PACKAGES))

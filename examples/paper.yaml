@@ -29,7 +29,7 @@ topologies:
   - {designer: dqn, k: 2, steps: 60000}
   - {designer: mov-ppo, k: 2, steps: 60000}
   # Yardsticks on the agents' own problem.
-  - {designer: anneal, k: 2, seconds: 2}
+  - {designer: anneal, k: 2, seconds: 2, seed: 1, repetitions: 1}
   - {designer: exact, k: 2, seconds: 10, seed: 1, repetitions: 1}
 
 traffic:
