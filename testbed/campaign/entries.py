@@ -7,10 +7,9 @@ from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
 from testbed.design.problem_file import Limits, Seed
 from testbed.inputs.spec import FilePath, Spec
-from testbed.inputs.units import Mbps, Milliseconds, Percent
+from testbed.inputs.units import Mbps, Milliseconds, Percent, Whole
 from testbed.topology.demand import DemandSpec
 from testbed.topology.formats import FileOptions, InlineTopology
-from testbed.topology.generators.family import Whole
 from testbed.topology.ground import GroundSpec
 from testbed.topology.placement import Placement
 

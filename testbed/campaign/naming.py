@@ -58,7 +58,9 @@ def _told_apart(
 
 
 def _keys(entry: Spec) -> dict[str, Any]:
-    keys = entry.model_dump(exclude_defaults=True, exclude={"name", "sweep", "links", "repetitions"})
+    keys = entry.model_dump(
+        exclude_defaults=True, exclude={"name", "sweep", "links", "repetitions"}
+    )
     return keys | getattr(entry, "sweep", {})
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from testbed.campaign.entries import Entry, Name, Setting, Sizes, Words
 from testbed.design.problem_file import Seed
 from testbed.emulation.spec import EmulationSpec, TrafficSpec
-from testbed.topology.generators.family import Whole
+from testbed.inputs.units import Whole
 
 Purpose = Literal["delays", "placement", "generator", "designer", "traffic"]
 

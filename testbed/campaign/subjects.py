@@ -24,7 +24,16 @@ from testbed.topology import generators
 from testbed.topology.formats import FileOptions, read_topology
 from testbed.topology.model import Topology
 
-_LABELS = {"repetitions", "name", "nodes", "seed", "file", "designer", "placement", *Setting.model_fields}
+_LABELS = {
+    "repetitions",
+    "name",
+    "nodes",
+    "seed",
+    "file",
+    "designer",
+    "placement",
+    *Setting.model_fields,
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,8 @@ from testbed.design.contract import Problem
 from testbed.errors import InputError
 from testbed.inputs.documents import Document, read_document
 from testbed.inputs.spec import Spec, suggestion
-from testbed.inputs.units import Seconds
+from testbed.inputs.units import Seconds, Whole
 from testbed.topology.demand import DemandSpec, demand_matrix
-from testbed.topology.generators.family import Whole
 from testbed.topology.ground import Ground, GroundSpec, on_ground
 from testbed.topology.model import Link, Node, Topology
 

@@ -126,10 +126,17 @@ def _whole_bytes(value: object) -> int:
     return int(count)
 
 
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a whole number")
+    return value
+
+
 def _typed(unit: Unit) -> BeforeValidator:
     return BeforeValidator(lambda value: unit.parse(value), json_schema_input_type=float | str)
 
 
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Milliseconds = Annotated[float, _typed(MILLISECONDS)]
 Seconds = Annotated[float, _typed(SECONDS)]
 Mbps = Annotated[float, _typed(MBPS)]

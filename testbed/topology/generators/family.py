@@ -9,20 +9,14 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from testbed.inputs.spec import Spec
+from testbed.inputs.units import Whole
 from testbed.topology.limits import MAX_NODES
-
-
-def _not_a_flag(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("should be a whole number")
-    return value
 
 
 def _folded(value: object) -> object:
     return value.casefold() if isinstance(value, str) else value
 
 
-Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Count = Annotated[Whole, Field(ge=1, le=MAX_NODES)]
 TwoOrMore = Annotated[Whole, Field(ge=2, le=MAX_NODES)]
 Pairs = Iterator[tuple[int, int]]

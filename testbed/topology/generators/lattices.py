@@ -11,7 +11,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from testbed.topology.generators.family import Family, Pairs, Tier, TwoOrMore, Whole, either
+from testbed.inputs.units import Whole
+from testbed.topology.generators.family import Family, Pairs, Tier, TwoOrMore, either
 
 _MOST_DIMENSIONS = 15
 Dimensions = Annotated[Whole, Field(ge=1, le=_MOST_DIMENSIONS)]

@@ -7,7 +7,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from testbed.topology.generators.family import Count, Family, Pairs, Tier, Whole, around, either
+from testbed.inputs.units import Whole
+from testbed.topology.generators.family import Count, Family, Pairs, Tier, around, either
 from testbed.topology.limits import MAX_LINKS
 
 _DEFAULT_DEGREE = 4

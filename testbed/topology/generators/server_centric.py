@@ -7,7 +7,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from testbed.topology.generators.family import Family, Pairs, Tier, TwoOrMore, Whole, either
+from testbed.inputs.units import Whole
+from testbed.topology.generators.family import Family, Pairs, Tier, TwoOrMore, either
 
 
 class Recursive(Family):

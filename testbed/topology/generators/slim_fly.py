@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from testbed.topology.generators.family import Family, Pairs, Tier, Whole, either
+from testbed.inputs.units import Whole
+from testbed.topology.generators.family import Family, Pairs, Tier, either
 
 _LARGEST = 101
 _PRIMES = [p for p in range(2, _LARGEST + 1) if all(p % factor for factor in range(2, p))]
