@@ -1,11 +1,9 @@
-"""How the kernel is compiled, and the array types that it takes.
+"""How the kernel is compiled, and the array types that it takes."""
 
-numba's cache notices a change only in a function's own file. After editing one that others call,
-delete the `*.nbi` files under `__pycache__`.
-"""
-
+import hashlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,14 +18,11 @@ Ints = NDArray[np.int32]
 index = cast(Callable[[Any], int], np.int64)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-# Sums may be reordered, so that they vectorise. Infinity keeps its meaning.
-_njit: Callable[..., Any] = partial(
-    njit, cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"}
-)
+_KERNEL = Path(__file__).parent
 
 
 def compiled(function: _Function) -> _Function:
-    return cast(_Function, _njit(_nrt=True)(function))
+    return _compile(function, _nrt=True)
 
 
 def hot(function: _Function) -> _Function:
@@ -35,9 +30,30 @@ def hot(function: _Function) -> _Function:
 
     They must not return arrays, not even views, as the caller would free those once too often.
     """
-    return cast(_Function, _njit(_nrt=False)(function))
+    return _compile(function, _nrt=False)
 
 
 def inline(function: _Function) -> _Function:
     """Like `hot`, for small functions in inner loops: passing a tuple of arrays costs a lot."""
-    return cast(_Function, _njit(_nrt=False, forceinline=True)(function))
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: _Function, **options: bool) -> _Function:
+    # Sums may be reordered, so that they vectorise. Infinity keeps its meaning.
+    dispatcher = njit(
+        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"}, **options
+    )(function)
+    if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
+        # numba watches only a function's own file, though its callees are compiled into it.
+        callees = _KERNEL if function.__module__.startswith("testbed.search.") else _KERNEL.parent
+        stored = dispatcher._cache._cache_file
+        stored._source_stamp = stored._source_stamp, _compiled_sources(callees)
+    return cast(_Function, dispatcher)
+
+
+@cache
+def _compiled_sources(folder: Path) -> str:
+    """A digest of the files that use this one, and of this one."""
+    sources = (path.read_bytes() for path in sorted(folder.rglob("*.py")))
+    users = (text for text in sources if b"search.compiling" in text)
+    return hashlib.sha256(b"".join(users)).hexdigest()
