@@ -103,8 +103,7 @@ class Surveyor:
     ) -> Siting:
         placement, sites = getattr(entry, "placement", None), None
         if given and placement is None:
-            labels = self._ground(delays, delays.sites or nodes)[1]
-            sites = _sites_by_name([node.name for node in given.nodes], labels)
+            sites = _sites_by_name([node.name for node in given.nodes], delays.labels)
         size = max(sites) + 1 if sites else nodes
         identity, names = self._ground(delays, size)
         return replace(
@@ -145,7 +144,7 @@ class Surveyor:
         if not (siting.placement or isinstance(entry, DesignerEntry)):
             return siting
         spec, place = self._inherited(index, entry, "demand")
-        where = siting.ground_size, siting.root, siting.names
+        where = siting.ground_size, siting.root, siting.delays and siting.delays.labels
         with self._faults.at(*(place if spec else ["traffic"])):
             if (key := (spec, where)) not in self._demands:
                 made = demand_matrix(spec, *where) if spec else demand_of(self._traffic, *where)

@@ -63,7 +63,7 @@ def read_problem(path: Path, settings: Mapping[str, Any]) -> tuple[Problem, Grou
         line = document.line([key if key in Limits.model_fields else "nodes"])
         raise InputError(f"{document.path}:{line}: no design is possible: {reason}")
     ground = spec.delays.draw(n, spec.seed)
-    demand = demand_matrix(spec.demand, n, _root(spec, ground, document), ground.names)
+    demand = demand_matrix(spec.demand, n, _root(spec, ground, document), spec.delays.labels)
     limits = {key: getattr(spec, key) for key in SETTINGS}
     return Problem(ground.delays_ms, demand, **limits), ground
 

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 from testbed.errors import InputError
 from testbed.inputs.files import shown
 from testbed.inputs.matrices import Matrix, read_matrix
-from testbed.inputs.spec import FilePath, Spec
+from testbed.inputs.spec import FilePath, Spec, suggestion
 from testbed.inputs.tables import read_table
 from testbed.inputs.units import NUMBER
 from testbed.topology.ground import named_sites
@@ -35,7 +35,10 @@ DemandSpec = Annotated[Literal["root", "uniform"] | DemandFile, BeforeValidator(
 def demand_matrix(
     spec: DemandSpec, n: int, root: int = 0, names: Sequence[str] | None = None
 ) -> NDArray[np.float64]:
-    """Weights from each site to each other. Labels in a file are matched to the sites' `names`."""
+    """Weights from each site to each other. Labels in a file are matched to the sites' `names`.
+
+    These may go on past the n sites in use.
+    """
     if isinstance(spec, DemandFile):
         demand = _read(spec.file, n, names)
     elif spec == "uniform":
@@ -64,19 +67,23 @@ def _sites(matrix: Matrix, n: int, names: Sequence[str] | None) -> list[int]:
     path, labels = matrix.table.path, matrix.names
     if labels and (sites := named_sites(labels, names)):
         return sites
-    if labels and names and named_sites(names, labels):
+    # In a list, an unknown label may be a misspelling of one that other rows have right.
+    if labels and names and not matrix.listed and named_sites(names[:n], labels):
         in_use = {name: site for site, name in enumerate(names)}
         return [in_use.get(label, -1) for label in labels]
     if labels and all(label.isdecimal() and len(label) < 10 for label in labels):
         numbers = [int(label) for label in labels]
-        if min(numbers) > 0 and max(numbers) == (
-            n if matrix.listed else matrix.size
-        ):  # sites counted from 1
-            return [number - 1 for number in numbers]
-        return numbers
+        last = n if matrix.listed else matrix.size
+        if matrix.listed and min(numbers) > 0 and max(numbers) > n:
+            raise InputError(
+                f"{path}: it has no site 0 and goes past the {n} sites in use, so it may count "
+                "from 0 or from 1; count from 0 and name site 0, if need be in a row of weight 0"
+            )
+        from_one = min(numbers) > 0 and max(numbers) == last
+        return [number - from_one for number in numbers]
     if labels and names:
         unknown = min(set(labels) - set(names))
-        raise InputError(f"{path}: {shown(unknown)} is no site; use the labels of the delays")
+        raise InputError(f"{path}: {shown(unknown)} is no site; {suggestion(unknown, names)}")
     if matrix.listed:
         raise InputError(f"{path}: the sites have no names, so give pairs by number, from 0")
     if matrix.size < n:

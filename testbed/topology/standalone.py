@@ -45,7 +45,7 @@ class Siting(Spec):
             from testbed.topology.placement import place
 
             ground = ground if len(ground.delays_ms) == n else self.delays.draw(n, self.seed)
-            demand = demand_matrix(self.demand, n, names=ground.names)
+            demand = demand_matrix(self.demand, n, names=self.delays.labels)
             sites = place(topology, ground.delays_ms, demand, self.placement, self.seed)
         return on_ground(topology, ground, sites)
 

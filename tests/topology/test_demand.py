@@ -39,9 +39,16 @@ def test_directions_are_kept_and_labels_find_their_sites(demand, text):
         ("0,1\n1,0", "too few"),
         ("0,0,0\n0,0,0\n0,0,0", "any demand"),
         ("0,-1,0\n0,0,0\n0,0,0", "column 2: '-1'"),
+        ("source,target,demand\nx,y,1\ny,z,1\nX,z,1", "'X' is no site; did you mean 'x'"),
+        ("from,to,demand\n1,2,5\n3,4,1", "from 0 or from 1"),
         ("source,target,demand\nx,q,1", "'q' is no site"),
     ],
 )
 def test_faults(demand, text, message):
     with pytest.raises(InputError, match=message):
         demand(text, ("x", "y", "z"))
+
+
+def test_a_sparse_list_may_name_sites_that_are_not_in_use(demand):
+    found = demand("source,target,demand\nx,y,2\nw,x,9", ("x", "y", "z", "w"))
+    assert found == [[0, 2, 0], [0, 0, 0], [0, 0, 0]]

@@ -74,6 +74,13 @@ class GroundSpec(DelayOptions):
             return len(self._places.points)
         return len(self._listed.delays_ms) if self.file or self.matrix is not None else None
 
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        """Of all the sites listed, in use or not."""
+        if self.coordinates:
+            return self._places.names
+        return self._listed.names if self.file else None
+
     def draw(self, n: int, seed: int = 0) -> Ground:
         """The first n sites. With one seed, a smaller draw is part of a larger one."""
         check_size("delays", nodes=n)
