@@ -120,6 +120,7 @@ def _finish(subject: Subject, topology: Topology, design: DesignRecord | None = 
         links=len(topology.links),
         root=topology.nodes[root].name,
         placement="identity" if siting.sites else siting.placement,
+        hostless=sum(not node.hosts for node in topology.nodes),
         notes=topology.notes,
         design=design,
         member=_description(subject),

@@ -57,17 +57,20 @@ def print_forecast(told: dict[str, Any]) -> None:
 
 
 def print_results(results: "Results") -> None:
+    from testbed.reports.fairness import flags
+
     console, summary = _console(), results.summary
     for traffic, rows in summary.groupby("traffic", sort=False):
-        heads = "topology", "nodes", "links", "mean ms", "95% interval", "loss %", "Mbit/s"
-        table = _table("rank", *heads, "fidelity")
+        heads = "topology", "nodes", "links", "ports", "mean ms", "95% interval", "loss %"
+        table = _table("rank", *heads, "Mbit/s", "fidelity")
         for row in rows.to_dict("records"):
             low, high = _figure(row["ci95_low_ms"], ".3f"), _figure(row["ci95_high_ms"], ".3f")
             table.add_row(
                 _figure(row["rank"], ".0f"),
                 row["topology"],
                 str(row["nodes"]),
-                _figure(row["links"], ".4g"),
+                _figure(row["links"], ".6g"),
+                _figure(row["ports"], ".4g"),
                 _figure(row["mean_ms"], ".3f"),
                 low and f"{low} to {high}",
                 _figure(row["loss_pct"], ".2f"),
@@ -78,8 +81,11 @@ def print_results(results: "Results") -> None:
         console.print(f"\n{traffic}", style="bold", soft_wrap=True)
         console.print(table)
     console.print()
-    for title, verdict in results.verdicts:
+    for comparison, (title, verdict) in zip(results.comparisons, results.verdicts, strict=True):
         console.print(f"{title}: {verdict}", soft_wrap=True)
+        for flag in flags(comparison):
+            style = "yellow" if flag.grave else None
+            console.print(f"  ! {flag.title}: {flag.text}", style=style, soft_wrap=True)
     console.print(f"Report: {results.path / 'report.html'}", soft_wrap=True)
 
 

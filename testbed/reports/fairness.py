@@ -22,7 +22,7 @@ class Flag(NamedTuple):
 
 
 def flags(comparison: Comparison) -> list[Flag]:
-    checks = _unsound, _losses, _grounds, _equipment, _traffic, _notes
+    checks = _unsound, _losses, _grounds, _placements, _equipment, _traffic, _notes
     return [flag for check in checks for flag in check(comparison)]
 
 
@@ -42,8 +42,12 @@ def _unsound(comparison: Comparison) -> Iterator[Flag]:
     unranked = [entry for entry in comparison.entries if entry not in comparison.ranks]
     if marked := [entry.marked_label for entry in unranked if entry.mark]:
         yield Flag("Some unranked", f"{listed(marked)}.", grave=True)
-    if silent := [entry.label for entry in unranked if not entry.mark]:
+    unmarked = [entry for entry in unranked if not entry.mark]
+    if silent := [e.label for e in unmarked if e.mean("silent_flows") == e.mean("flows")]:
         yield Flag("Some unranked", f"{listed(silent)} delivered nothing.", grave=True)
+    if short := [entry.label for entry in unmarked if entry.label not in silent]:
+        text = f"{listed(short)} ran fewer repetitions than the others, and those differ."
+        yield Flag("Some unranked", text, grave=True)
     if partial := [entry.marked_label for entry in comparison.ranks if entry.mark]:
         text = f"{listed(partial)}. Only sound repetitions count."
         yield Flag("Repetitions missing", text, grave=True)
@@ -86,6 +90,18 @@ def _same_ground(one: Entry, other: Entry) -> bool:
         return all(same) and len({_text(network and network.metrics) for network in networks}) == 1
     grounds = {trial.repetition: trial.ground for trial in one.trials}
     return all(grounds.get(t.repetition, t.ground) == t.ground for t in other.trials)
+
+
+def _placements(comparison: Comparison) -> Iterator[Flag]:
+    networks = {e.label: e.first.network for e in comparison.listed if e.first.network}
+    optimized = [label for label, each in networks.items() if each.placement == "optimized"]
+    if chose := [label for label in optimized if networks[label].hostless]:
+        text = f"The placement of {listed(chose)} chose which sites have no host. Far sites may"
+        yield Flag("Sites left out", f"{text} go unmeasured, which flatters the result.", True)
+    moved = optimized + [label for label, each in networks.items() if each.placement == "random"]
+    if moved and comparison.first.traffic_keys.get("pairs"):
+        text = f"`pairs` names nodes, and placement moves those of {listed(moved)} to other sites."
+        yield Flag("Unequal pairs", f"{text} `placement: identity` keeps them in order.", True)
 
 
 def _equipment(comparison: Comparison) -> Iterator[Flag]:

@@ -51,6 +51,7 @@ class Network:
     source: str = ""
     member: str = ""  # of a generator's family
     placement: str | None = None
+    hostless: int = 0  # switches without a host
     notes: Sequence[str] = ()
     metrics: Mapping[str, Any] = field(default_factory=dict)
     curve: Sequence[tuple[float, int, float, int]] = ()  # seconds, steps, delay_ms, links

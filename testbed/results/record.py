@@ -61,6 +61,7 @@ class NetworkRecord(Record):
     metrics: dict[str, Any] = {}  # from topology.metrics
     design: DesignRecord | None = None
     member: str = ""  # of a generator's family, such as "fat-tree (k=4)"
+    hostless: int = 0  # switches without a host
     shape: str = ""  # equal in networks with the same links, delays and hosts
 
 

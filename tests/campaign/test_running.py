@@ -30,10 +30,10 @@ class Dies(testbed.Designer):
 """
 
 
-def command(campaign, *options):
-    Path("c.yaml").write_text(yaml.safe_dump(campaign))
+def command(campaign, *options, file="c.yaml"):
+    Path(file).write_text(yaml.safe_dump(campaign))
     before = signal.getsignal(signal.SIGTERM)
-    result = CliRunner().invoke(main, ["run", "c.yaml", *options])
+    result = CliRunner().invoke(main, ["run", str(file), *options])
     signal.signal(signal.SIGTERM, before)
     return result
 
@@ -281,3 +281,35 @@ def test_a_terminal_sees_progress_with_the_time_left(emulator, campaign, monkeyp
     assert "2 of 2 trials" in (shown := capsys.readouterr().err) and " left" in shown
     testbed.run(campaign | {"seed": 1}, quiet=True)
     assert capsys.readouterr().err == ""
+
+
+def test_a_plugin_is_found_beside_its_campaign_and_given_its_delays(emulator, campaign):
+    (folder := Path("a b")).mkdir()
+    (folder / "mine.py").write_text(PLUGIN)
+    campaign["topologies"] = [
+        {"designer": "./mine.py:Ring"},
+        {"name": "plain", "generator": "ring", "placement": "identity"},
+    ]
+    result = command(campaign, file=folder / "c.yaml")
+    assert result.exit_code == 0, result.output
+    means = pd.read_csv(OUT / "summary.csv").set_index("topology").mean_ms
+    assert means["Ring"] == means["plain"] > 0 and "Unequal" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("entry", "keys", "flag"),
+    [
+        ({"links": [["a", "b", 1], ["b", "c", 1]]}, {}, "Unequal ground"),
+        ({"generator": "fat-tree", "k": 2, "hosts": "native"}, {}, "Sites left out"),
+        ({"generator": "line", "repetitions": 1}, {"repetitions": 2}, "line ran fewer repetitions"),
+        (
+            {"generator": "line"},
+            {"traffic": [{"probe": "ping", "pattern": "pairs", "pairs": [["0", "1"]]}]},
+            "Unequal pairs",
+        ),
+    ],
+)
+def test_an_unfair_ranking_says_so_where_it_is_printed(emulator, campaign, entry, keys, flag):
+    result = command(campaign | keys | {"topologies": [{"generator": "ring"}, entry]})
+    assert flag in result.stdout and flag in (OUT / "report.html").read_text()
+    assert "delivered nothing" not in result.stdout
