@@ -54,9 +54,10 @@ def booted_host(tmp_path_factory):
     folder, image = tmp_path_factory.mktemp("host"), ensure_image()
     for key in "host_key", "user_key", "other_key":
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", folder / key], check=True)
+    mounting = Path(qemu.__file__).with_name("boot.sh").read_text().partition("modprobe -a")[0]
+    (folder / "boot.sh").write_text(mounting + Path(__file__).with_name("host.sh").read_text())
     with tarfile.open(folder / "seed.tar", "w") as seed:
-        seed.add(Path(__file__).with_name("host.sh"), "boot.sh", filter=owned_by_root)
-        for name in "host_key", "user_key.pub":
+        for name in "boot.sh", "host_key", "user_key.pub":
             seed.add(folder / name, name, filter=owned_by_root)
         seed.add(Path(testbed.__file__).parent, "source/testbed", filter=owned_by_root)
     with socket.create_server(("127.0.0.1", 0)) as spare:

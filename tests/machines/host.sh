@@ -1,23 +1,6 @@
 # The init of an ordinary, shared SSH host, booted from the embedded VM's image on a real clock.
-set -e
-export PATH=/usr/sbin:/usr/bin:/sbin:/bin
-
-if [ "${1-}" != inside ]; then
-    modprobe overlay
-    cd /mnt
-    mkdir upper work root
-    mount -t overlay overlay -o lowerdir=/,upperdir=upper,workdir=work root
-    mount --bind /mnt root/mnt
-    cd root
-    mount -n --move . /
-    exec chroot . sh /mnt/boot.sh inside
-fi
-
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs devtmpfs /dev
-mkdir -p /dev/pts /run/sshd /home/ann
-mount -t devpts devpts /dev/pts
+# It follows the part of machines/boot.sh that mounts the file systems.
+mkdir -p /run/sshd /run/openvswitch /home/ann
 modprobe virtio_net
 hostname lab
 echo '127.0.0.1 localhost lab' > /etc/hosts

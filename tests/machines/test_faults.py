@@ -43,7 +43,7 @@ AGENT_GONE = "while [ -e /proc/$agent ]; do sleep 0.3; done"
 NEIGHBOUR = """
     ip link add s1-eth1 type veth peer name s2-eth1
     tc qdisc add dev s1-eth1 root netem delay 7ms
-    mkdir -p /run/openvswitch; echo theirs | tee /tmp/s1.log > /run/openvswitch/db.sock
+    echo theirs | tee /tmp/s1.log > /run/openvswitch/db.sock
     setsid iperf3 --server --bind 127.0.0.1 --port 6653 --daemon
 """
 CENSUS = """
