@@ -41,6 +41,9 @@ def _told_apart(
     names = dict(stems)
     for group in (group for group in alike.values() if len(group) > 1):
         keys = {i: _keys(entries[i]) for i in group}
+        if not any(entries[i].name for i in group):  # a generator's label says which it is
+            for own in keys.values():
+                own.pop("generator", None)
         for i in (i for i in group if not entries[i].name):
             names[i] += "".join(
                 f" {name}={_short(value)}"

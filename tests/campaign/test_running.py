@@ -296,6 +296,13 @@ def test_a_plugin_is_found_beside_its_campaign_and_given_its_delays(emulator, ca
     assert means["Ring"] == means["plain"] > 0 and "Unequal" not in result.stdout
 
 
+def test_a_generator_keeps_its_label_beside_a_designer_of_that_name(emulator, campaign):
+    Path("mine.py").write_text(PLUGIN)
+    campaign["topologies"] += [{"designer": "./mine.py:Ring"}]
+    told = json.loads(command(campaign, "--dry-run", "--json").stdout)["topologies"]
+    assert [row["topology"] for row in told] == ["ring", "star", "Ring designer=./mine.py:Ring"]
+
+
 @pytest.mark.parametrize(
     ("entry", "keys", "flag"),
     [
