@@ -144,7 +144,8 @@ class Surveyor:
         if not (siting.placement or isinstance(entry, DesignerEntry)):
             return siting
         spec, place = self._inherited(index, entry, "demand")
-        where = siting.ground_size, siting.root, siting.delays and siting.delays.labels
+        assert siting.delays
+        where = siting.ground_size, siting.root, siting.delays.labels
         with self._faults.at(*(place if spec else ["traffic"])):
             if (key := (spec, where)) not in self._demands:
                 made = demand_matrix(spec, *where) if spec else demand_of(self._traffic, *where)

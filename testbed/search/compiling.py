@@ -38,7 +38,7 @@ def inline(function: _Function) -> _Function:
     return _compile(function, _nrt=False, forceinline=True)
 
 
-def _compile(function: _Function, **options: bool) -> _Function:
+def _compile(function: _Function, **options: Any) -> _Function:
     # Sums may be reordered, so that they vectorise. Infinity keeps its meaning.
     dispatcher = njit(
         cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"}, **options

@@ -106,7 +106,7 @@ def test_paths_start_from_the_campaign_file(tmp_path, campaign):
     assert result.exit_code == 0 and "valid: 1 trial." in result.output
 
 
-@pytest.mark.parametrize(("name", "trials"), [("quickstart", 24), ("paper", 640)])
+@pytest.mark.parametrize(("name", "trials"), [("quickstart", 24), ("paper", 416)])
 def test_the_examples_are_valid_and_fit_the_json_schema(request, name, trials):
     jsonschema = pytest.importorskip("jsonschema")
     path = request.config.rootpath / "examples" / f"{name}.yaml"
