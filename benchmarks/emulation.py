@@ -52,7 +52,7 @@ class Run:
     def p99_ms(self) -> float:
         """Of every packet's error, one way."""
         keys = ["topology", "traffic", "repetition", "src", "dst"]
-        packets = self.results.packets().merge(self.results.flows[[*keys, "predicted_ms"]], on=keys)
+        packets = self.results.packets.merge(self.results.flows[[*keys, "predicted_ms"]], on=keys)
         legs = np.where(packets.traffic.str.startswith("ping"), 2, 1)
         return float(((packets.delay_ms - packets.predicted_ms).abs() / legs).quantile(0.99))
 
