@@ -25,7 +25,7 @@ import testbed
 from testbed.machines import qemu, snapshot
 from testbed.machines.image import ensure_image
 from testbed.machines.processes import supervised
-from testbed.machines.vm import MEMORY_MB
+from testbed.machines.vm import MEMORY_MB, EmbeddedVm
 
 PING = {"probe": "ping", "interval": "30ms", "count": 5}
 PAPER = [PING, {"probe": "ditg", "rate": 10, "size": 512, "duration": "60s"}]
@@ -92,6 +92,12 @@ def compare(what: str, ours: float, theirs: float) -> None:
     print(f"{what}: {ours:.1f} s against {theirs:.1f} s, {theirs / ours:.1f}x", flush=True)
 
 
+def start(scratch: Path) -> None:
+    started = time.perf_counter()
+    with EmbeddedVm().guest():
+        print(f"SSH is ready after {time.perf_counter() - started:.1f} s", flush=True)
+
+
 def build(scratch: Path, nodes: int) -> None:
     """With one ping, to show that the network is up."""
     one = {"probe": "ping", "pairs": [["1", "0"]], "count": 1}
@@ -146,6 +152,7 @@ def tcp(scratch: Path, mbps: int, streams: int = 1, bottlenecks: int = 1) -> Non
 
 
 MEASURES = {
+    "start": start,
     **{f"build-{nodes}": lambda at, n=nodes: build(at, n) for nodes in (16, 64, 256)},
     "trial": trial,
     "campaign": campaign,

@@ -10,7 +10,7 @@ from testbed.emulation import estimate, failures, fidelity
 from testbed.emulation.flows import Workload as Workload
 from testbed.emulation.flows import waves
 from testbed.emulation.layout import Layout
-from testbed.emulation.live_network import LiveNetwork
+from testbed.emulation.live_network import LiveNetwork, Progress
 from testbed.emulation.measurement import Measurement
 from testbed.emulation.rounds import Round
 from testbed.emulation.spec import EmulationSpec
@@ -23,8 +23,6 @@ _REMEDIES = {
     True: "send less, or raise `dilation` (for iperf3, with `congestion: reno`) or `tolerance`",
     False: "use `machine: vm`, whose clock cannot be disturbed, or raise `dilation` or `tolerance`",
 }
-
-Report = Callable[[float, str | None], None]
 
 
 def measure(
@@ -54,7 +52,7 @@ def measure(
 
 
 def _rounds(
-    network: LiveNetwork, layout: Layout, workload: Workload, report: Report
+    network: LiveNetwork, layout: Layout, workload: Workload, report: Progress
 ) -> list[Round]:
     """A round for each wave, all with the same failures."""
     rounds = [Round(layout, wave, workload.seed) for wave in waves(layout, workload)]
@@ -66,7 +64,7 @@ def _rounds(
 
 
 def _measure(
-    network: LiveNetwork, rounds: list[Round], workload: Workload, virtual: bool, report: Report
+    network: LiveNetwork, rounds: list[Round], workload: Workload, virtual: bool, report: Progress
 ) -> Measurement:
     layout, chosen = rounds[0].layout, rounds[0].layout.settings.dilation
     tolerance = fidelity.tolerance_ms(rounds[0], virtual)

@@ -1,0 +1,50 @@
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from testbed.errors import TrialError
+from testbed.machines import snapshot, vm
+from testbed.machines.vm import MEMORY_MB, EmbeddedVm
+
+pytestmark = pytest.mark.vm
+
+
+def run(ssh, command):
+    channel = ssh.open_session()
+    channel.exec_command(command)
+    return channel.makefile().read().decode().split()
+
+
+def test_a_guest_has_no_way_out_skips_idle_time_and_keeps_nothing():
+    for _ in range(2):
+        with EmbeddedVm().guest() as (qemu, ssh):
+            assert run(ssh, "ls /sys/class/net; ls /mark; touch /mark && echo written") == [
+                *("lo", "written")
+            ]
+            before, after = run(ssh, "date +%s; sleep 900; date +%s")  # past this test's time limit
+            assert int(after) - int(before) >= 900
+        assert qemu.process.poll() is not None
+
+
+def test_a_paused_guest_uses_no_cpu():
+    def ticks():
+        return sum(map(int, Path(f"/proc/{qemu.process.pid}/stat").read_text().split()[13:15]))
+
+    with EmbeddedVm().guest() as (qemu, ssh):
+        with vm._paused(qemu):
+            before = ticks()
+            time.sleep(1)
+            assert ticks() - before <= 2
+        assert run(ssh, "echo awake") == ["awake"]
+
+
+def test_the_guests_host_key_is_pinned(tmp_path, monkeypatch):
+    saved = snapshot.ensure_snapshot(MEMORY_MB[0])
+    shutil.copytree(saved, tmp_path / "copy", copy_function=lambda a, b: Path(b).symlink_to(a))
+    (pinned := tmp_path / "copy" / "host_key.pub").unlink()
+    pinned.write_bytes(snapshot._key_pair()[1])
+    monkeypatch.setattr(snapshot, "ensure_snapshot", lambda _: tmp_path / "copy")
+    with pytest.raises(TrialError, match="Bad host key"), EmbeddedVm().guest():
+        pass
