@@ -1,6 +1,6 @@
 # The init of an ordinary, shared SSH host, booted from the embedded VM's image on a real clock.
 # It follows the part of machines/boot.sh that mounts the file systems.
-mkdir -p /run/sshd /run/openvswitch /home/ann
+mkdir -p /run/mount /run/sshd /run/openvswitch /home/ann
 modprobe virtio_net
 hostname lab
 echo '127.0.0.1 localhost lab' > /etc/hosts
