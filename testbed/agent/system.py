@@ -60,8 +60,8 @@ def prepare() -> None:
             f"its kernel lacks netem or Open vSwitch ({error}); install its extra modules, "
             "or use `machine: vm`"
         ) from None
-    run("mount", "-t", "tmpfs", "tmpfs", "/run")
-    run("mount", "-t", "sysfs", "sysfs", "/sys")
+    run("mount", "-n", "-t", "tmpfs", "tmpfs", "/run")
+    run("mount", "-n", "-t", "sysfs", "sysfs", "/sys")
     SCRATCH.mkdir()
     os.chdir(SCRATCH)
     _configure_namespace()

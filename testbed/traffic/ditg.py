@@ -113,7 +113,7 @@ class Ditg(Probe):
             signalling.finished.wait(seconds + stage.setup_s)
             stage.await_delivery(lambda: _records(logs["sender"]) - _records(logs["receiver"]))
             stage.await_end()
-            for name, process in ("ITGSend", sender), ("ITGRecv", receiver):
+            for name, process in ("ITGRecv", receiver), ("ITGSend", sender):
                 if process.poll() is not None:
                     raise stage.failure(f"{name} ended early, with status {process.returncode}")
             if signalling.broken:
