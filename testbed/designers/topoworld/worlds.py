@@ -51,8 +51,8 @@ def within(values: NDArray[Any], allowed: range) -> bool:
 
 
 def copy(source: State, these: Chosen, target: State, those: Chosen) -> None:
-    for old, new in zip(source, target, strict=True):
-        new[those] = old[these]
+    for field in State._fields:
+        getattr(target, field)[those] = getattr(source, field)[these]
 
 
 def _used(degree: NDArray[np.int32]) -> NDArray[np.bool_]:
