@@ -3,8 +3,9 @@
 import logging
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -22,7 +23,7 @@ from testbed.design.discovery import find
 from testbed.design.store import StoredDesign
 from testbed.emulation.flows import Workload
 from testbed.emulation.spec import EmulationSpec
-from testbed.errors import MachineError, TrialError
+from testbed.errors import MachineError, RunError, TrialError
 from testbed.machines.base import stoppable
 
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -75,7 +76,7 @@ class RayNode(Worker):
         assert isinstance(subject.entry, DesignerEntry)
         plugin, sent = find(subject.entry.designer, folder), replace(problem, progress=no_progress)
         call = remote.design, plugin, subject.keys, sent, folder
-        (design,) = self._stream(call, map(Path, subject.sources), problem.progress)
+        (design,) = self._stream(call, map(Path, subject.sources), problem.progress, 1)
         return StoredDesign.model_validate(design)
 
     def measure(
@@ -88,16 +89,22 @@ class RayNode(Worker):
         keys = {key: getattr(settings, key) for key in EmulationSpec.model_fields}
         call = remote.measure, network, EmulationSpec.model_construct(**keys), workloads
         files = {settings.controller}.union(*(files_of(each.traffic) for each in workloads))
-        return self._stream(call, filter(None, files), progress)
+        return self._stream(call, filter(None, files), progress, len(workloads))
 
     def _stream(
-        self, call: tuple[Any, ...], files: Iterable[Path], progress: Callable[..., None]
+        self, call: tuple[Any, ...], files: Iterable[Path], progress: Callable[..., None], left: int
     ) -> Generator[Any, None, None]:
         with closing(self._messages(Parcel.of(call, files))) as messages:
             for kind, body in messages:
                 if kind == "progress":
                     progress(*body)
-                elif kind == "result":
+                    continue
+                left -= 1
+                if kind == "error" or not left:
+                    # Let the task end by itself: cancelling one that is ending can crash Ray.
+                    with suppress(RunError):
+                        deque(messages, maxlen=0)
+                if kind == "result":
                     yield body
                 elif isinstance(body, MachineError):
                     raise MachineError(f"{self.name}: {body}")
@@ -118,12 +125,16 @@ class RayNode(Worker):
                             return
                         yield ray.get(reference)
             raise TrialError("it was stopped")
-        except WorkerCrashedError as error:
-            raise TrialError(f"its process on {self.name} died") from error
-        except RayTaskError as error:
-            raise MachineError(f"{self.name} cannot run testbed: {error.cause!r}") from error
         except RayError as error:
-            raise MachineError(f"{self.name} was lost ({type(error).__name__})") from error
+            finished = True
+            raise self._loss(error) from error
         finally:
             if not finished:
                 ray.cancel(stream)
+
+    def _loss(self, error: RayError) -> RunError:
+        if isinstance(error, WorkerCrashedError):
+            return TrialError(f"its process on {self.name} died")
+        if isinstance(error, RayTaskError):
+            return MachineError(f"{self.name} cannot run testbed: {error.cause!r}")
+        return MachineError(f"{self.name} was lost ({type(error).__name__})")

@@ -15,7 +15,7 @@ CAMPAIGN = """\
 nodes: 4
 delays: {uniform: [1ms, 10ms]}
 topologies: [{generator: line}, {designer: "./mine.py:Ring"}]
-traffic: [{probe: ping, count: 3}, {probe: ping, count: 3, pattern: from-root}]
+traffic: [{probe: ping, count: 3}, {probe: ping, count: 300, pattern: from-root}]
 retries: 0
 """
 PLUGIN = """\

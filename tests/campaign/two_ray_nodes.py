@@ -1,7 +1,9 @@
 """Runs c.yaml on a Ray cluster of two nodes, and kills one of them in the middle of a trial."""
 
 import threading
+from contextlib import suppress
 
+import psutil
 import ray
 from ray.cluster_utils import Cluster
 
@@ -20,6 +22,11 @@ def main():
     def measure_until_killed(node, network, settings, workloads, progress):
         def on_progress(fraction, text):
             if measured.is_set() and doomed in cluster.worker_nodes:
+                # A lost node takes its workers with it; Ray's helper would leave them running.
+                raylet = psutil.Process(doomed.all_processes["raylet"][0].process.pid)
+                for process in [raylet, *raylet.children(recursive=True)]:
+                    with suppress(psutil.NoSuchProcess):
+                        process.kill()
                 cluster.remove_node(doomed, allow_graceful=False)
 
         is_doomed = doomed.node_id[:8] in node.name
