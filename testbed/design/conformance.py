@@ -24,7 +24,7 @@ _STEPS = 200
 # A campaign's designer entry has these keys already, so an option of the same name is never set.
 RESERVED_KEYS = {
     *Limits.model_fields,
-    *("designer", "name", "seed", "nodes", "delays", "demand", "root"),
+    *("designer", "name", "seed", "repetitions", "nodes", "delays", "demand", "root"),
     *("bandwidth", "jitter", "loss", "queue"),
 }
 
