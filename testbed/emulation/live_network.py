@@ -55,10 +55,10 @@ class LiveNetwork:
         needed_mb = estimate.memory_mb(self._layout.topology, round_.flows)
         if not self._agent or needed_mb > self._memory_mb:
             self.close()
-            progress(0, "building the network")
             self._memory_mb = max(needed_mb, _LEAST_MEMORY_MB)
             opening = conversation(self._machine, self._memory_mb, self._patience_s)
             self._agent = self._running.enter_context(opening)
             self._agent.send(Message("network", self._layout.plan()))
+            progress(0, "building the network")
         self._agent.send(request)
         return self._agent.await_message("result", meanwhile)
