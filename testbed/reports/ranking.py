@@ -113,11 +113,12 @@ class Comparison:
         ]
 
     def _rank(self, entries: list[Entry]) -> None:
-        """Those that nothing beats share a rank; then again for the rest."""
+        """In the order of the means, a rank is shared up to the first that another beats."""
         left = sorted(entries, key=lambda entry: entry.mean(self.measure), reverse=self.first.bulk)
         while left:
-            unbeaten = [e for e in left if not any(self.beats(other, e) for other in left)]
-            level = unbeaten or left  # runs of unequal length can beat each other in a circle
+            beaten = (at for at, e in enumerate(left) if any(self.beats(one, e) for one in left))
+            # Runs of unequal length can beat each other in a circle, the first included.
+            level = left[: next(beaten, 0) or None]
             self.ranks |= dict.fromkeys(level, len(self.ranks) + 1)
             left = [entry for entry in left if entry not in level]
 

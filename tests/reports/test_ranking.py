@@ -201,3 +201,9 @@ def test_flows_that_ran_in_waves_are_not_added_up():
     comparison = ranked(trials("split", [6.0], facts={"waves": 2.0}), trials("whole", [6.0]))
     assert [entry.mean("total_mbps") for entry in comparison.listed] == [6, 12]
     assert "Waves" in titles(comparison)
+
+
+def test_noise_never_lifts_a_topology_above_one_with_a_better_mean():
+    wild = trials("wild", GROUND + np.array([30, -4, 20, -3, 0]))
+    comparison = ranked(trials("best", GROUND), trials("close", GROUND + 0.5 + NOISE), wild)
+    assert ranks(comparison) == {"best": 1, "close": 2, "wild": 2}
