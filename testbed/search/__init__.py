@@ -29,6 +29,7 @@ from testbed.search.limits import (
     short_start,
     why_impossible,
 )
+from testbed.search.objectives import OBJECTIVES, cost, measure, non_dominated
 from testbed.search.paths import (
     distances,
     distances_from,
@@ -39,10 +40,12 @@ from testbed.search.paths import (
 )
 
 __all__ = [
+    "OBJECTIVES",
     "Graph",
     "breaches",
     "can_remove",
     "connectivity",
+    "cost",
     "disjoint_paths",
     "distances",
     "distances_from",
@@ -58,6 +61,8 @@ __all__ = [
     "link_matrix",
     "loss",
     "mean_delay",
+    "measure",
+    "non_dominated",
     "removable_links",
     "saving",
     "score",
