@@ -1,13 +1,19 @@
-"""The campaign file's JSON Schema. It guides an editor; `testbed validate` knows more."""
+"""JSON Schemas of the files that users type. They guide an editor; the commands check more."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from testbed.campaign.schema import Campaign
-from testbed.design.discovery import installed
+from testbed.design.discovery import inspect_installed
+from testbed.design.problem_file import ProblemSpec
 from testbed.topology import generators
+
+Schema = dict[str, Any]
 
 _SCALAR = {"type": ["string", "number"]}
 _LIST = {"type": "array"}
+# pydantic keeps its own words for a bound that follows a validator, as those on units do.
+_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 # What validators accept beside a mapping.
 _SHORT_FORMS: dict[str, list[Any]] = {
     "GroundSpec": [_SCALAR, _LIST],
@@ -16,27 +22,71 @@ _SHORT_FORMS: dict[str, list[Any]] = {
 }
 
 
-def campaign_schema() -> dict[str, Any]:
+def json_schema(kind: str) -> Schema:
+    schema = _KINDS[kind]()
+    parts = schema.get("$defs", {})
+    for name in _SHORT_FORMS.keys() & parts.keys():
+        parts[name] = {"anyOf": [parts[name], *_SHORT_FORMS[name]]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_for_editors(schema)}
+
+
+def _campaign() -> Schema:
     schema = Campaign.model_json_schema()
-    kinds = schema["$defs"]
-    kinds["GeneratorEntry"]["properties"]["generator"]["examples"] = generators.names()
-    kinds["DesignerEntry"]["properties"]["designer"]["examples"] = [p.name for p in installed()]
-    kinds["InlineEntry"]["properties"]["nodes"]["anyOf"].append({"type": "object"})
-    traffic = kinds["TrafficSpec"]["properties"]
+    parts = schema["$defs"]
+    _offer(parts["GeneratorEntry"], "generator", _generators_keys(parts["GeneratorEntry"]))
+    _offer(parts["DesignerEntry"], "designer", _designers_keys())
+    parts["InlineEntry"]["properties"]["nodes"]["anyOf"].append({"type": "object"})
+    traffic = parts["TrafficSpec"]["properties"]
     for key in traffic.keys() - {"probe", "name", "pairs", "background", "sweep"}:
         traffic[key] = {"anyOf": [traffic[key], {"type": "array", "items": traffic[key]}]}
-    for name, forms in _SHORT_FORMS.items():
-        kinds[name] = {"anyOf": [kinds[name], *forms]}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **_numbers_as_names(schema)}
+    return schema
 
 
-def _numbers_as_names(schema: Any) -> Any:
-    """YAML reads `root: 3` as a number, and any name may be one."""
+def _generators_keys(entry: Schema) -> dict[str, Schema]:
+    return {
+        name: {
+            key: {"enum": about["enum"]} if "enum" in about else {}
+            for key, about in family.model_json_schema()["properties"].items()
+            if key not in entry["properties"]
+        }
+        for name, family in generators.families().items()
+    }
+
+
+def _designers_keys() -> dict[str, Schema]:
+    return {
+        plugin.name: {option.name: {"description": option.description} for option in about.options}
+        for plugin, about in inspect_installed()
+    }
+
+
+def _offer(entry: Schema, key: str, choices: Mapping[str, Schema]) -> None:
+    """Suggest each choice for `key`, and once one is typed, its own keys."""
+    entry["properties"][key]["examples"] = sorted(choices)
+    entry["allOf"] = [
+        {
+            "if": {"properties": {key: {"const": name}}, "required": [key]},
+            "then": {"properties": keys},
+        }
+        for name, keys in sorted(choices.items())
+    ]
+
+
+def _for_editors(schema: Any) -> Any:
     if isinstance(schema, list):
-        return list(map(_numbers_as_names, schema))
+        return list(map(_for_editors, schema))
     if not isinstance(schema, dict):
         return schema
-    is_text = schema.get("type") == "string" and "enum" not in schema
-    return {key: _numbers_as_names(value) for key, value in schema.items()} | (
-        _SCALAR if is_text else {}
-    )
+    mended = {
+        _BOUNDS.get(key, key) if isinstance(value, int | float) else key: _for_editors(value)
+        for key, value in schema.items()
+    }
+    # YAML reads `root: 3` as a number, and any name may be one.
+    is_text = schema.get("type") == "string" and not schema.keys() & {"enum", "const"}
+    return mended | _SCALAR if is_text else mended
+
+
+_KINDS: dict[str, Callable[[], Schema]] = {
+    "campaign": _campaign,
+    "problem": ProblemSpec.model_json_schema,
+}

@@ -1,6 +1,7 @@
 """The `testbed` command. Each subcommand is the `command` of the module with its name."""
 
 import pkgutil
+from collections import UserDict
 from importlib import import_module
 from typing import Any
 
@@ -8,17 +9,17 @@ import click
 
 from testbed.errors import InputError, RunError
 
+_NAMES = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
-        return command
+class _Commands(UserDict[str, Any]):
+    """Imports a command only when it is asked for."""
 
+    def __getitem__(self, name: str) -> Any:
+        return import_module(super().__getitem__(name)).command
+
+
+class _Main(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -36,7 +37,11 @@ class _Commands(click.Group):
             ctx.exit(2 if isinstance(error, InputError) else 1)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Main,
+    commands=_Commands({name: f"{__name__}.{name}" for name in _NAMES}),
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="topo-testbed")
 @click.option("--debug", is_flag=True, help="Show tracebacks.")
 def main(debug: bool) -> None:

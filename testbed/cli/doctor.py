@@ -1,6 +1,6 @@
-import json
-
 import click
+
+from testbed.cli._options import complete_machine, echo_json, json_option
 
 
 @click.command()
@@ -8,10 +8,11 @@ import click
     "--machine",
     default="auto",
     show_default=True,
+    shell_complete=complete_machine,
     help="auto, vm, vagrant, local or ssh://user@host:port.",
 )
 @click.option("--provision", is_flag=True, help="Install its packages, or build its image, first.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(machine: str, provision: bool, as_json: bool) -> None:
     """Check that a machine can run trials, and say what it lacks."""
     from testbed.errors import RunError
@@ -26,6 +27,6 @@ def command(machine: str, provision: bool, as_json: bool) -> None:
         if not as_json:
             click.echo(f"{'ok' if finding.ok else 'FAILED':7}{finding.check}: {finding.detail}")
     if as_json:
-        click.echo(json.dumps([finding._asdict() for finding in findings], indent=1))
+        echo_json([finding._asdict() for finding in findings])
     if not all(finding.ok for finding in findings):
         raise RunError(f"{chosen.name} is not ready")

@@ -6,7 +6,10 @@ import click
 @click.command()
 @click.argument("folder", default=".", type=click.Path(path_type=Path, file_okay=False))
 def command(folder: Path) -> None:
-    """Write a starter campaign and a Vagrantfile. Existing files are kept."""
+    """Write starter files, their schemas and a Vagrantfile.
+
+    Existing files are kept.
+    """
     from testbed.starter import write_starter
 
     for path, written in write_starter(folder):

@@ -1,11 +1,14 @@
-import json
-
 import click
+
+from testbed.cli._options import echo_json
+
+KINDS = "campaign", "problem"
 
 
 @click.command("schema")
-def command() -> None:
-    """Print the JSON Schema of campaign files, for editors."""
-    from testbed.campaign.json_schema import campaign_schema
+@click.argument("kind", default="campaign", type=click.Choice(KINDS, case_sensitive=False))
+def command(kind: str) -> None:
+    """Print the JSON Schema of a kind of file, for editors."""
+    from testbed.campaign.json_schema import json_schema
 
-    click.echo(json.dumps(campaign_schema(), indent=1))
+    echo_json(json_schema(kind))

@@ -2,10 +2,18 @@ from pathlib import Path
 
 import click
 
+from testbed.cli._options import complete_machine
+
 
 @click.command()
 @click.argument("topology", type=click.Path(path_type=Path))
-@click.option("--machine", default="auto", show_default=True, help="Where the network runs.")
+@click.option(
+    "--machine",
+    default="auto",
+    show_default=True,
+    shell_complete=complete_machine,
+    help="Where the network runs.",
+)
 @click.option("--routing", type=click.Choice(["delay", "hops", "ecmp"]), default="delay")
 @click.option(
     "--controller",

@@ -1,10 +1,11 @@
 """`testbed topology`: make, convert and look at single topologies."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+
+from testbed.cli._options import complete_generator, echo_json, json_option
 
 if TYPE_CHECKING:
     from testbed.topology.model import Topology
@@ -19,13 +20,16 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("name")
+@click.argument("name", shell_complete=complete_generator)
 @_settings
 @click.option(
     "--out", required=True, type=_FILE, help="A .graphml, .json, .csv, .dot, .svg or .py."
 )
-def generate(name: str, pairs: tuple[str, ...], out: Path) -> None:
-    """Write a baseline, such as: torus nodes=16 --out torus.graphml
+@json_option
+def generate(name: str, pairs: tuple[str, ...], out: Path, as_json: bool) -> None:
+    """Write a baseline topology.
+
+    For example: testbed topology generate torus nodes=16 --out torus.graphml
 
     Keys are the generator's own, and nodes, fit, hosts, seed, bandwidth, delays, placement and
     demand. Without delays (delays=2ms, 'delays=[1ms,10ms]', delays=matrix.csv, delays=floor), the
@@ -34,14 +38,15 @@ def generate(name: str, pairs: tuple[str, ...], out: Path) -> None:
     from testbed.inputs.documents import read_settings
     from testbed.topology.standalone import generate_file
 
-    _announce(generate_file(name, read_settings(pairs), out), out)
+    _announce(generate_file(name, read_settings(pairs), out), out, as_json)
 
 
 @command.command()
 @click.argument("source", metavar="IN", type=_FILE)
 @click.argument("out", type=_FILE)
 @_settings
-def convert(source: Path, out: Path, pairs: tuple[str, ...]) -> None:
+@json_option
+def convert(source: Path, out: Path, pairs: tuple[str, ...], as_json: bool) -> None:
     """Convert between formats, by extension.
 
     Reads .graphml, .gml, .json, .dot, .csv, .edges, .txt, .yaml and FILE.py[:NAME]. Writes
@@ -51,14 +56,14 @@ def convert(source: Path, out: Path, pairs: tuple[str, ...]) -> None:
     from testbed.inputs.documents import read_settings
     from testbed.topology.standalone import open_file
 
-    _announce(open_file(source, read_settings(pairs), out), out)
+    _announce(open_file(source, read_settings(pairs), out), out, as_json)
 
 
 @command.command()
 @click.argument("source", metavar="IN", type=_FILE)
 @_settings
 @click.option("--out", type=_FILE, help="Also write a picture, to an .svg file.")
-@click.option("--json", "as_json", is_flag=True, help="Print the metrics and notes as JSON.")
+@json_option
 def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) -> None:
     """Print a topology's metrics and a picture. Keys are those of convert."""
     from testbed.inputs.documents import read_settings
@@ -71,7 +76,7 @@ def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) 
 
     figures = metrics(topology)
     if as_json:
-        click.echo(json.dumps(figures | {"notes": topology.notes}))
+        echo_json(figures | {"notes": topology.notes})
         return
     if len(topology.links) <= MOST_LINKS_SKETCHED:
         click.echo(sketch(topology) + "\n")
@@ -82,7 +87,11 @@ def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) 
         click.echo(f"Note: {note}")
 
 
-def _announce(topology: "Topology", out: Path) -> None:
+def _announce(topology: "Topology", out: Path, as_json: bool) -> None:
+    if as_json:
+        counts = {"nodes": len(topology.nodes), "links": len(topology.links)}
+        echo_json({"out": str(out), **counts, "notes": topology.notes})
+        return
     for note in topology.notes:
         click.echo(f"Note: {note}", err=True)
     undelayed = any(link.delay_ms is None for link in topology.links)

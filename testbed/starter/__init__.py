@@ -1,16 +1,27 @@
 """The files that `testbed init` gives a new folder."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
-_FILES = "campaign.yaml", "Vagrantfile", "vagrant/packages.txt", "vagrant/provision.sh"
+from testbed.campaign.json_schema import json_schema
+
+_TYPED = "campaign", "problem"
+_VAGRANT = "Vagrantfile", "vagrant/packages.txt", "vagrant/provision.sh"
 
 
 def write_starter(folder: Path) -> Iterator[tuple[Path, bool]]:
     """Each file, and whether it was written. One that exists is left alone."""
-    for name in _FILES:
+    for name, content in _files():
         target = folder / name
         if missing := not (target.exists() or target.is_symlink()):
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes((Path(__file__).parent / name).read_bytes())
+            target.write_bytes(content)
         yield target, missing
+
+
+def _files() -> Iterator[tuple[str, bytes]]:
+    for name in *(f"{kind}.yaml" for kind in _TYPED), *_VAGRANT:
+        yield name, (Path(__file__).parent / name).read_bytes()
+    for kind in _TYPED:
+        yield f"schemas/{kind}.json", json.dumps(json_schema(kind), indent=1).encode() + b"\n"

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schemas/campaign.json
 # Three topologies on the same eight sites. `testbed validate campaign.yaml` checks your edits.
 name: first
 seed: 1

@@ -1,0 +1,14 @@
+import click
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(ctx: click.Context, shell: str) -> None:
+    """Print the script that lets a shell complete commands.
+
+    For bash, add this line to ~/.bashrc: eval "$(testbed completion bash)"
+    """
+    from click.shell_completion import shell_complete
+
+    shell_complete(ctx.find_root().command, {}, "testbed", "_TESTBED_COMPLETE", f"{shell}_source")
