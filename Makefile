@@ -1,5 +1,6 @@
 PYTHON ?= python3
-TORCH ?= torch==2.13.0
+TORCH ?= torch==2.13.0+cpu
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 
 RUN_PACKAGES := debian-archive-keyring e2fsprogs mmdebstrap python3-venv qemu-system-x86 uidmap
@@ -12,7 +13,7 @@ missing = $(strip $(foreach package,$(1),$(if $(call installed,$(package)),,$(pa
 apt_install = $(if $(call missing,$(1)),$(SUDO) apt-get update -q && $(SUDO) env \
 	DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $(call missing,$(1)))
 
-.PHONY: demo install test lint test-tools vagrant-test system
+.PHONY: demo install test lint test-tools wheel-test vagrant-test system
 
 demo: install
 	$(BIN)/testbed run examples/quickstart.yaml
@@ -29,6 +30,9 @@ lint: test-tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+wheel-test: install
+	.ci/check-wheel .venv
+
 vagrant-test: install
 	$(call apt_install,$(VAGRANT_PACKAGES))
 	tests/machines/vagrant_up.sh $(BIN)/python
@@ -39,9 +43,14 @@ test-tools: .venv/.tools-installed
 system:
 	$(call apt_install,$(RUN_PACKAGES))
 
+# PyPI's torch for Linux brings several GB of CUDA, which nothing here uses. The CPU build comes from
+# pip's own sources if they have it, else from PyTorch's index; failing both, PyPI's will do.
 .venv/.installed: setup.cfg | system
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet '$(TORCH)' --editable .
+	$(BIN)/pip install --quiet --no-deps '$(TORCH)' 2> /dev/null \
+		|| $(BIN)/pip install --quiet --no-deps '$(TORCH)' --index-url '$(TORCH_INDEX)' \
+		|| echo "No CPU build of torch was found, so pip takes its default."
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 .venv/.tools-installed: .venv/.installed
