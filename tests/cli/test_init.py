@@ -23,3 +23,12 @@ def test_existing_files_are_kept(tmp_path, monkeypatch):
     output = CliRunner().invoke(main, ["init"]).output
     assert Path("campaign.yaml").read_text() == "mine" and not Path("elsewhere").exists()
     assert "Kept the existing campaign.yaml" in output and "Wrote vagrant/provision.sh" in output
+
+
+def test_each_typed_file_names_a_schema_that_is_there(tmp_path):
+    CliRunner().invoke(main, ["init", str(tmp_path)])
+    for path in tmp_path / "campaign.yaml", tmp_path / "problem.yaml":
+        named = path.read_text().splitlines()[0].removeprefix("# yaml-language-server: $schema=")
+        assert (tmp_path / named).read_text() == CliRunner().invoke(
+            main, ["schema", path.stem]
+        ).stdout
