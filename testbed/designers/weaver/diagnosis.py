@@ -1,0 +1,119 @@
+"""Why a search failed: the part that no rule could satisfy, and what stopped each rule."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from testbed.designers.weaver.configuration import describe
+from testbed.designers.weaver.layout import KIND
+from testbed.designers.weaver.parts import Part
+from testbed.designers.weaver.requirement import Requirement
+from testbed.designers.weaver.search import MAX_STEPS, Finish, Guide, Result, search
+from testbed.designers.weaver.state import State, attempt, next_part
+
+GLANCE = 500  # steps, in which most parts are either satisfied or shown to be impossible
+
+
+@dataclass(frozen=True)
+class Blame:
+    part: str
+    kind: str
+    origin: str  # the part of the requirement that it descends from
+    reasons: tuple[str, ...]
+    alone: bool = False  # it fails even with the rest of the requirement left out
+
+    def __str__(self) -> str:
+        subject = f"the {self.kind} {self.part}" if self.kind else self.part
+        if self.origin != self.part:
+            subject += f" (of {self.origin})"
+        alone = ", even with the rest of the requirement left out" if self.alone else ""
+        return "\n  ".join([f"no rule could satisfy {subject}{alone}:", *self.reasons])
+
+
+def solve(
+    requirement: Requirement,
+    guide: Guide | None = None,
+    *,
+    max_steps: int = MAX_STEPS,
+    finish: Finish | None = None,
+    stop: Callable[[], bool] | None = None,
+) -> tuple[Result, Blame | None]:
+    """`search`, and if it fails, the part to blame.
+
+    Trying everything takes exponentially long, so the parts are then tried one by one. If one is
+    impossible alone and the catalogue is `separable`, so is the whole: the outcome is `exhausted`.
+    """
+    result = search(requirement, guide, max_steps=max_steps, finish=finish, stop=stop)
+    if result.outcome == "solved":
+        return result, None
+    blamed = blame(result.dead_end) if result.dead_end else None
+    if requirement.catalogue.separable and (culprit := _culprit(requirement, blamed, stop)):
+        return replace(result, outcome="exhausted"), culprit
+    return result, blamed
+
+
+def blame(dead_end: State) -> Blame:
+    requirement = dead_end.requirement
+    if dead_end.solved:
+        reason = "every part was made concrete, but the last rule refused the result"
+        return Blame("the fabric", "", "the fabric", (reason,))
+    this = next_part(dead_end)
+    part = describe(dead_end).parts[this - 1]
+    reasons = []
+    for move in requirement.catalogue.moves[dead_end.rows[this][KIND]]:
+        why: list[Any] = []
+        if outcomes := attempt(dead_end, move, this, why):
+            total = dead_end.cost + min(outcome[2] for outcome in outcomes)
+            reason = f"brings the cost to {total:g}, over the budget of {requirement.budget:g}"
+        elif why:
+            check, *numbers = max(why)  # the way that came furthest
+            reason = move.checks[check].format(*numbers)
+        else:
+            kinds = requirement.catalogue.rules[move.rule].find.values()
+            reason = f"finds no {' and '.join(' or '.join(names) for names in kinds)}"
+        reasons.append(f"{move} {reason}")
+    none = ("the catalogue has no rule that refines this kind",)
+    return Blame(part.name, part.kind, part.origin or part.name, tuple(reasons) or none)
+
+
+def _culprit(
+    requirement: Requirement, suspect: Blame | None, stop: Callable[[], bool] | None
+) -> Blame | None:
+    """A glance at every part, then a longer look at those left in doubt, the suspect first."""
+    doubtful = list(_pieces(requirement))
+    for limit in (GLANCE, 5 * MAX_STEPS):
+        pieces, doubtful, left = doubtful, [], 5 * MAX_STEPS
+        for name, piece in pieces:
+            result = search(piece, max_steps=min(limit, left), stop=stop)
+            if result.outcome == "exhausted" and result.dead_end:
+                return replace(
+                    blame(result.dead_end), alone=len(piece.parts) < len(requirement.parts)
+                )
+            if result.outcome == "budget":
+                doubtful.insert(
+                    0 if suspect and name == suspect.origin else len(doubtful), (name, piece)
+                )
+            if (left := left - result.steps) <= 0 or (stop and stop()):
+                break
+    return None
+
+
+def _pieces(requirement: Requirement) -> Iterator[tuple[str, Requirement]]:
+    """For each part that asks for something, the least requirement that holds it."""
+    layout = requirement.catalogue.layout
+    by_name = {part.name: part for part in requirement.parts}
+    asking = [p for p in requirement.parts if p.kind in layout.abstract or "source" in p.attributes]
+    offered = by_name.keys() - {part.name for part in asking}
+
+    def referred(part: Part) -> list[str]:
+        attributes = layout.attributes[part.kind]
+        return [name for key, name in part.attributes.items() if attributes[key].to and name]
+
+    for part in asking:
+        kept, waiting = set(), [part.name, *offered]
+        while waiting:
+            if (name := waiting.pop()) not in kept:
+                kept.add(name)
+                waiting += referred(by_name[name])
+        parts = tuple(other for other in requirement.parts if other.name in kept)
+        yield part.name, replace(requirement, parts=parts)
