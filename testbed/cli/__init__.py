@@ -1,5 +1,7 @@
 """The `testbed` command. Each subcommand is the `command` of the module with its name."""
 
+import atexit
+import gc
 import pkgutil
 from collections import UserDict
 from importlib import import_module
@@ -46,3 +48,7 @@ class _Main(click.Group):
 @click.option("--debug", is_flag=True, help="Show tracebacks.")
 def main(debug: bool) -> None:
     """Compare network topologies by experiment."""
+    # Loading the libraries makes many objects and no garbage. Searching them for it, then and at
+    # exit, would take a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
