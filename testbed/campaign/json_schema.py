@@ -4,11 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from testbed.campaign.schema import Campaign
+from testbed.campaign.weaver_schemas import Schema, catalogue_schema, requirement_schema
 from testbed.design.discovery import inspect_installed
 from testbed.design.problem_file import ProblemSpec
 from testbed.topology import generators
-
-Schema = dict[str, Any]
 
 _SCALAR = {"type": ["string", "number"]}
 _LIST = {"type": "array"}
@@ -89,4 +88,6 @@ def _for_editors(schema: Any) -> Any:
 _KINDS: dict[str, Callable[[], Schema]] = {
     "campaign": _campaign,
     "problem": ProblemSpec.model_json_schema,
+    "requirement": requirement_schema,
+    "catalogue": catalogue_schema,
 }

@@ -2,7 +2,7 @@ import click
 
 from testbed.cli._options import echo_json
 
-KINDS = "campaign", "problem"
+KINDS = "campaign", "problem", "requirement", "catalogue"
 
 
 @click.command("schema")

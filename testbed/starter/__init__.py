@@ -6,7 +6,7 @@ from pathlib import Path
 
 from testbed.campaign.json_schema import json_schema
 
-_TYPED = "campaign", "problem"
+_TYPED = "campaign", "problem", "requirement"
 _VAGRANT = "Vagrantfile", "vagrant/packages.txt", "vagrant/provision.sh"
 
 

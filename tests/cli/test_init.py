@@ -27,7 +27,7 @@ def test_existing_files_are_kept(tmp_path, monkeypatch):
 
 def test_each_typed_file_names_a_schema_that_is_there(tmp_path):
     CliRunner().invoke(main, ["init", str(tmp_path)])
-    for path in tmp_path / "campaign.yaml", tmp_path / "problem.yaml":
+    for path in (tmp_path / f"{kind}.yaml" for kind in ("campaign", "problem", "requirement")):
         named = path.read_text().splitlines()[0].removeprefix("# yaml-language-server: $schema=")
         assert (tmp_path / named).read_text() == CliRunner().invoke(
             main, ["schema", path.stem]

@@ -11,18 +11,28 @@ from jsonschema import Draft202012Validator
 from testbed import load_problem, read_topology
 from testbed.campaign.loading import load_plan
 from testbed.cli import main
+from testbed.designers.weaver.catalogue import SHIPPED, load_catalogue
+from testbed.designers.weaver.requirement import load_requirement
 from testbed.inputs.documents import read_document
 from testbed.inputs.yaml_tree import parse_yaml
 from tests.docs.pages import CHECKOUT, PAGES, blocks, each
 
-READERS = {"campaign": load_plan, "problem": load_problem, "topology": read_topology}
+READERS = {
+    "campaign": load_plan,
+    "problem": load_problem,
+    "requirement": load_requirement,
+    "catalogue": load_catalogue,
+    "topology": read_topology,
+}
 # What a fragment may leave out.
 GROUND = {"nodes": 16, "delays": "2ms"}
 UNSAID = {
     "campaign": GROUND | {"topologies": [{"generator": "ring"}], "traffic": [{"probe": "ping"}]},
     "problem": GROUND,
+    "requirement": {"components": {"web": {}}},
+    "catalogue": {"extends": "shipped"},
 }
-FILES = [*CHECKOUT.glob("examples/**/*.yaml"), *CHECKOUT.glob("testbed/starter/*.yaml")]
+FILES = [*CHECKOUT.glob("examples/**/*.yaml"), *CHECKOUT.glob("testbed/starter/*.yaml"), SHIPPED]
 BLOCKS = [b for page in PAGES if page.name != "extending.md" for b in blocks(page, "yaml")]
 
 
@@ -73,6 +83,9 @@ def test_block(block, reader):
         ("campaign", {"traffic": [{"probe": "ping", "pattern": "everyone"}]}),
         ("campaign", {"topologies": [{"generator": "bcube", "fit": "snug"}]}),
         ("problem", {"k": 0}),
+        ("requirement", {"components": {"web": {"cpus": 2}}}),
+        ("requirement", {"components": {"east": {"kind": "zone", "cpu": 2}}}),
+        ("catalogue", {"rules": {"mine": {"refine": "vm"}}}),
         ("problem", {"delays": {"unifrom": [1, 2]}}),
     ],
 )
