@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from testbed.campaign.running import run as run
     from testbed.design.budget import Budget as Budget
+    from testbed.design.contract import Architect as Architect
+    from testbed.design.contract import Brief as Brief
     from testbed.design.contract import Design as Design
     from testbed.design.contract import Designer as Designer
     from testbed.design.contract import Problem as Problem
@@ -19,18 +21,28 @@ if TYPE_CHECKING:
     from testbed.errors import RunError as RunError
     from testbed.results.tables import Results as Results
     from testbed.results.tables import load as load
+    from testbed.topology.blueprint import Blueprint as Blueprint
+    from testbed.topology.blueprint import RequiredFlow as RequiredFlow
     from testbed.topology.formats import read_topology as read_topology
     from testbed.topology.formats import write_topology as write_topology
     from testbed.topology.generators import generate as generate
     from testbed.topology.metrics import metrics as metrics
+    from testbed.topology.model import Link as Link
+    from testbed.topology.model import Node as Node
     from testbed.topology.model import Topology as Topology
 
 _HOMES = {
+    "Architect": "design.contract",
+    "Blueprint": "topology.blueprint",
+    "Brief": "design.contract",
     "Budget": "design.budget",
     "Design": "design.contract",
     "Designer": "design.contract",
     "InputError": "errors",
+    "Link": "topology.model",
+    "Node": "topology.model",
     "Problem": "design.contract",
+    "RequiredFlow": "topology.blueprint",
     "Results": "results.tables",
     "RunError": "errors",
     "Topology": "topology.model",

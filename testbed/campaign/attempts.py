@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from testbed.campaign.checks import files_of
 from testbed.campaign.forecast import Backlog
 from testbed.campaign.identity import file_digest
-from testbed.campaign.networks import Network, build
+from testbed.campaign.networks import Network, build, restored
 from testbed.campaign.outcomes import failed_attempt, measured_attempt, reason_of
 from testbed.campaign.planning import Plan
 from testbed.campaign.preloading import get_ahead
@@ -21,8 +21,8 @@ from testbed.campaign.progress import Display
 from testbed.campaign.subjects import Subject
 from testbed.campaign.trials import Job, Trial
 from testbed.campaign.workers import Worker
-from testbed.design.contract import Problem
-from testbed.design.store import StoredDesign
+from testbed.design.contract import Brief, Problem
+from testbed.design.store import Stored
 from testbed.emulation.checks import faults
 from testbed.errors import MachineError, RunError, TrialError
 from testbed.results.record import Attempt
@@ -48,6 +48,7 @@ class Attempts:
         self._plan, self._writer, self._display = plan, writer, display
         self._pending, self._measured = backlog.pending, backlog.measured
         self._networks: dict[str, Network | RunError] = {}
+        self._designs: dict[str, Stored | RunError] = {}
         self._making: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._tries = Counter[Trial]()
         files = {plan.campaign.controller}.union(*map(files_of, plan.campaign.traffic))
@@ -71,7 +72,7 @@ class Attempts:
         return not self._pending[job]
 
     def _network(self, job: Job, worker: Worker) -> Network | RunError:
-        with self._making[job.network]:
+        with self._making[job.design]:
             if job.network not in self._networks:
                 self._networks[job.network] = self._made(job, worker)
             return self._networks[job.network]
@@ -80,7 +81,7 @@ class Attempts:
         # A timed designer would not find the same graph again.
         stored = self._measured.get(job.network)
         if stored and stored.result and stored.result.network:
-            return Network(stored.topology, stored.result.network)
+            return restored(stored.topology, stored.result.network)
         try:
             return build(job.subject, job.seeds, partial(self._design, job, worker))
         except MachineError:
@@ -88,13 +89,22 @@ class Attempts:
         except Exception as error:
             return RunError(reason_of(error))
 
-    def _design(self, job: Job, worker: Worker, subject: Subject, problem: Problem) -> StoredDesign:
+    def _design(self, job: Job, worker: Worker, subject: Subject, task: Problem | Brief) -> Stored:
         def progress(fraction: float, best_ms: float | None) -> None:
             self._check_stopping()
             self._display.designing(job, fraction, best_ms)
 
-        progress(0, None)
-        design = worker.design(subject, replace(problem, progress=progress), self._plan.folder)
+        if job.design not in self._designs:
+            progress(0, None)
+            try:
+                made = worker.design(subject, replace(task, progress=progress), self._plan.folder)
+                self._designs[job.design] = made
+            except MachineError:
+                raise
+            except RunError as error:  # the front's other points would only fail as slowly
+                self._designs[job.design] = error
+        if isinstance(design := self._designs[job.design], RunError):
+            raise design
         if changed := _changed(subject.sources):
             raise RunError(changed)
         return design

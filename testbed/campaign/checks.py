@@ -43,6 +43,27 @@ def files_of(traffic: TrafficSpec) -> set[Path]:
     return {part.matrix for part in parts if part and part.matrix}
 
 
+def check_traffic_fits(
+    subjects: Sequence[Subject], entries: int, traffic: Mapping[int, TrafficSpec], faults: Faults
+) -> None:
+    """Each topology needs traffic that it can carry, and each traffic entry a topology."""
+    points = {i: entry.expand() for i, entry in traffic.items()}
+    architects = {subject.index for subject in subjects if subject.architect}
+    if "traffic" not in faults.document.data:
+        if len(architects) < entries or not entries:
+            faults.add(("traffic",), "is missing; add it")
+        return
+    for i, some in points.items():
+        if subjects and not architects and any(point.needs_blueprint for point in some):
+            remedy = "add a topology such as {designer: weaver, requirement: FILE}"
+            faults.add(("traffic", i), f"no topology has required flows; {remedy}")
+    idle = points and all(point.needs_blueprint for some in points.values() for point in some)
+    for index in (
+        {subject.index for subject in subjects} - architects if idle and architects else ()
+    ):
+        faults.add(("topologies", index), "it has no required flows; add other traffic for it")
+
+
 def check_trials(
     sketches: Mapping[Subject, Network],
     settings: Settings,
@@ -55,6 +76,8 @@ def check_trials(
     affected: dict[tuple[Location, str], dict[str, None]] = defaultdict(dict)
     unusable = {place[-1] for place in faults.unusable}
     for subject, network in sketches.items():
+        if subject.architect or subject.point:  # not known ahead, or like its front's first
+            continue
         topology, root, known = network.topology, network.root, _known_ahead(subject, settings)
         found: list[tuple[Location, str]] = [
             (("topologies", subject.index), message)
@@ -64,6 +87,7 @@ def check_trials(
             (("traffic", i), message)
             for i, entry in traffic.items()
             for point in entry.expand()
+            if not point.needs_blueprint
             for message in emulation.faults(topology, root, known, point, subject.siting.names)
             if not any(place[:2] == ("traffic", i) for place in faults.unusable)
         ]

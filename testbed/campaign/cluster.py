@@ -18,9 +18,9 @@ from testbed.campaign.networks import Network
 from testbed.campaign.shipping import Parcel
 from testbed.campaign.subjects import Subject
 from testbed.campaign.workers import Measurements, Progress, Worker
-from testbed.design.contract import Problem, no_progress
+from testbed.design.contract import Brief, Problem, no_progress
 from testbed.design.discovery import find
-from testbed.design.store import StoredDesign
+from testbed.design.store import Stored
 from testbed.emulation.flows import Workload
 from testbed.emulation.spec import EmulationSpec
 from testbed.errors import MachineError, RunError, TrialError
@@ -72,12 +72,13 @@ class RayNode(Worker):
     def prepare(self) -> None:
         """Left to its first task, so that all nodes build their images at once."""
 
-    def design(self, subject: Subject, problem: Problem, folder: Path) -> StoredDesign:
+    def design(self, subject: Subject, task: Problem | Brief, folder: Path) -> Stored:
         assert isinstance(subject.entry, DesignerEntry)
-        plugin, sent = find(subject.entry.designer, folder), replace(problem, progress=no_progress)
+        plugin, sent = find(subject.entry.designer, folder), replace(task, progress=no_progress)
         call = remote.design, plugin, subject.keys, sent, folder
-        (design,) = self._stream(call, map(Path, subject.sources), problem.progress, 1)
-        return StoredDesign.model_validate(design)
+        (design,) = self._stream(call, map(Path, subject.sources), task.progress, 1)
+        assert isinstance(design, Stored)
+        return design
 
     def measure(
         self,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
-from testbed.design.problem_file import Limits, Seed
+from testbed.design.limits import Limits, Seed
 from testbed.inputs.spec import FilePath, Spec
 from testbed.inputs.units import Mbps, Milliseconds, Percent, Whole
 from testbed.topology.demand import DemandSpec
@@ -14,6 +14,7 @@ from testbed.topology.ground import GroundSpec
 from testbed.topology.placement import Placement
 
 MOST_NODES = 4096
+_FRONT_POINTS = 8
 
 
 def _as_list(value: Any) -> Any:
@@ -86,6 +87,11 @@ class DesignerEntry(_Sized, Limits):
     model_config = ConfigDict(extra="allow")
 
     designer: str = Field(description="An installed designer's name, or FILE.py:Class.")
+
+    @property
+    def points(self) -> int:
+        """How many designs of its front are measured; 0 if it has none."""
+        return _FRONT_POINTS if self.pareto is True else int(self.pareto)
 
 
 class _Given(_Entry):

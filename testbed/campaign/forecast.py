@@ -48,11 +48,11 @@ def backlog_of(plan: Plan, jobs: list[Job], out: Path, virtual_time: bool) -> Ba
                 measured[job.network] = old
             if old.outcome not in SOUND:
                 pending.setdefault(job, []).append(trial)
-    made = set(measured)
+    made = {job.design for job in jobs if job.network in measured and not job.subject.front}
     for job, trials in pending.items():
-        designing = 0 if job.network in made else _designing_seconds(job)
+        designing = 0 if job.design in made else _designing_seconds(job)
         costs[job] = Cost(designing, measuring_seconds(plan, job, trials, virtual_time))
-        made.add(job.network)
+        made.add(job.design)
     # Whole repetitions first, so that a broken-off run still compares; in each, the longest first.
     order = sorted(pending, key=lambda job: (job.repetition, -sum(costs[job])))
     return Backlog({job: pending[job] for job in order}, measured, costs)

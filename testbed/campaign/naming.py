@@ -21,6 +21,12 @@ def traffic_names(entries: Mapping[int, TrafficSpec], faults: Faults) -> dict[in
     return _told_apart("traffic", entries, stems, faults)
 
 
+def point_names(name: str, entry: Spec) -> list[str]:
+    """Of the designs on an entry's Pareto front, if it has one."""
+    points = entry.points if isinstance(entry, DesignerEntry) else 0
+    return [f"{name} point {number}" for number in range(1, points + 1)]
+
+
 def _stem(entry: AnyEntry) -> str:
     if isinstance(entry, GeneratorEntry):
         return entry.generator
@@ -53,17 +59,22 @@ def _told_apart(
     first: dict[str, int] = {}
     damaged = {place[1] for place in faults.unusable if place[0] == key and len(place) > 1}
     for i, name in names.items():
-        other = first.setdefault(name.casefold(), i)
-        if other != i and not damaged & {i, other}:
-            place = (key, i, "name") if entries[i].name else (key, i)
-            faults.add(place, f"{key}[{other}] is also called {name!r}; give each its own `name`")
+        for label in point_names(name, entries[i]) or [name]:
+            other = first.setdefault(label.casefold(), i)
+            if other != i and not damaged & {i, other}:
+                place = (key, i, "name") if entries[i].name else (key, i)
+                remedy = "give each its own `name`"
+                faults.add(place, f"{key}[{other}] is also called {label!r}; {remedy}")
+                break
     return names
 
 
 def _keys(entry: Spec) -> dict[str, Any]:
     keys = entry.model_dump(
-        exclude_defaults=True, exclude={"name", "sweep", "links", "repetitions"}
+        exclude_defaults=True, exclude={"name", "sweep", "links", "repetitions", "objective"}
     )
+    if objective := getattr(entry, "objective", None):
+        keys["objective"] = [k if v == 1 else f"{k}:{v:g}" for k, v in objective.items()]
     return keys | getattr(entry, "sweep", {})
 
 

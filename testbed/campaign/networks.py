@@ -9,22 +9,31 @@ from testbed.campaign.entries import DesignerEntry, GeneratorEntry, LinkOptions
 from testbed.campaign.identity import digest
 from testbed.campaign.siting import Siting
 from testbed.campaign.subjects import Subject
-from testbed.design.contract import Problem
-from testbed.design.problem_file import Limits, as_topology
-from testbed.design.store import StoredDesign
+from testbed.design.contract import Brief, Problem
+from testbed.design.front import spread
+from testbed.design.problem_file import as_topology, position
+from testbed.design.store import Stored, StoredBlueprint, StoredDesign
+from testbed.errors import InputError
+from testbed.inputs.spec import suggestion
 from testbed.results.record import DesignRecord, NetworkRecord
 from testbed.topology import generators
+from testbed.topology.blueprint import Blueprint, RequiredFlow
 from testbed.topology.ground import on_ground
-from testbed.topology.model import Topology
+from testbed.topology.model import Link, Node, Topology
 from testbed.topology.placement import Placement, place
 
-Design = Callable[[Subject, Problem], StoredDesign]
+Design = Callable[[Subject, Problem | Brief], Stored]
 _LINK_FIELDS = {
     "bandwidth": "bandwidth_mbps",
     "loss": "loss_pct",
     "jitter": "jitter_ms",
     "queue": "queue",
 }
+_TYPICAL_BLUEPRINT = Blueprint(
+    tuple(Node(str(at)) for at in range(12)),
+    tuple(Link(0, at, 0.1) for at in range(1, 12)),
+    flows=tuple(RequiredFlow("", "0", str(at), 20) for at in range(1, 12)),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,20 +59,48 @@ def build(subject: Subject, seeds: Mapping[str, int], design: Design) -> Network
     if not isinstance(entry, DesignerEntry):
         graph = subject.given or _generate(subject, seeds.get("generator", 0))
         return _finish(subject, _placed(graph, siting, siting.placement, seeds))
+    if subject.architect:
+        built = design(subject, Brief(seeds["designer"], entry.seconds, entry.steps))
+        assert isinstance(built, StoredBlueprint)
+        return _finish(_rooted(subject, built.blueprint), built.blueprint)
     ground = siting.draw(seeds.get("delays", 0))
     assert siting.demand is not None
-    limits = entry.model_dump(include=set(Limits.model_fields))
-    made = design(
-        subject, Problem(ground.delays_ms, siting.demand, seed=seeds["designer"], **limits)
-    )
+    problem = entry.problem(ground.delays_ms, siting.demand, seeds["designer"], siting.existing)
+    made = design(subject, problem)
+    assert isinstance(made, StoredDesign)
+    if made.front:
+        ground = replace(ground, notes=ground.notes + _front_notes(len(made.front), entry.points))
+        made = spread(made.front, entry.points)[subject.point]
     told = made.model_dump(include=set(DesignRecord.model_fields))
-    record = DesignRecord(designer=entry.designer, **told)
+    record = DesignRecord(designer=entry.designer, objective=dict(problem.objective), **told)
     return _finish(subject, as_topology(made.edges, ground), record)
+
+
+def restored(topology: Topology, record: NetworkRecord) -> Network:
+    """As a finished trial has stored it."""
+    built = Blueprint(**vars(topology), flows=record.flows) if record.flows else topology
+    return Network(built, record)
+
+
+def _front_notes(size: int, points: int) -> tuple[str, ...]:
+    if size > points:
+        return (f"{points} of the front's {size} designs are measured; `pareto` sets how many.",)
+    return (f"The front has only {size} designs, so some points are the same.",) * (size < points)
+
+
+def _rooted(subject: Subject, topology: Topology) -> Subject:
+    names, name = [node.name for node in topology.nodes], subject.siting.root_name
+    first = next(at for at, node in enumerate(topology.nodes) if node.hosts)
+    if (root := first if name is None else position(name, names)) is None:
+        raise InputError(f"root: the network has no node {name!r}; {suggestion(name, names)}")
+    return replace(subject, siting=replace(subject.siting, root=root))
 
 
 def sketch(subject: Subject, seeds: Mapping[str, int]) -> Network:
     """A network like the real one that takes no search, for checks and estimates."""
     entry, siting, n = subject.entry, subject.siting, subject.nodes
+    if subject.architect:
+        return _finish(subject, _TYPICAL_BLUEPRINT)
     if isinstance(entry, DesignerEntry):
         reach = range(1, (entry.k + 1) // 2 + 1)
         ring = tuple((node, (node + step) % n) for step in reach for node in range(n))
@@ -125,6 +162,7 @@ def _finish(subject: Subject, topology: Topology, design: DesignRecord | None = 
         design=design,
         member=_description(subject),
         shape=_shape(topology),
+        flows=topology.flows if isinstance(topology, Blueprint) else (),
     )
     return Network(topology, record)
 

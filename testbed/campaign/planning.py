@@ -1,6 +1,6 @@
 """From a campaign to its trials. Planning is also the last of the checks on its file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from testbed.campaign.subjects import Subject, subjects_of
 from testbed.emulation.spec import TrafficSpec
 
 MOST_TRIALS = 100_000
+_OWN_TRAFFIC = {"probe": "ditg", "pattern": "required"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +24,15 @@ class Plan:
     campaign: Campaign
     folder: Path  # that the campaign's relative paths start from
     sketches: Mapping[Subject, Network]
-    traffic_names: Mapping[int, str]
+    traffic: tuple[tuple[str, TrafficSpec], ...]  # each point of each sweep, and its entry's name
     warnings: tuple[str, ...]
 
     @property
     def trial_count(self) -> int:
-        points = sum(len(entry.expand()) for entry in self.campaign.traffic)
-        return points * sum(map(self.repetitions, self.sketches))
+        return sum(self.repetitions(each) * len(self.traffic_of(each)) for each in self.sketches)
+
+    def traffic_of(self, subject: Subject) -> list[tuple[str, TrafficSpec]]:
+        return [each for each in self.traffic if subject.architect or not each[1].needs_blueprint]
 
     def repetitions(self, subject: Subject) -> int:
         most = self.campaign.repetitions
@@ -38,10 +41,10 @@ class Plan:
 
 def make_plan(campaign: Campaign, faults: Faults) -> Plan:
     topologies, traffic = dict(enumerate(campaign.topologies)), dict(enumerate(campaign.traffic))
-    sketches, names = check_parts(campaign, topologies, traffic, faults)
+    sketches, points = check_parts(campaign, topologies, traffic, faults)
     path = faults.document.path
     name = campaign.name or (path.stem if path else "campaign")
-    plan = Plan(name, campaign, faults.folder, sketches, names, tuple(faults.warnings))
+    plan = Plan(name, campaign, faults.folder, sketches, points, tuple(faults.warnings))
     if plan.trial_count > MOST_TRIALS:
         faults.add((), f"it has {plan.trial_count:,} trials and may have {MOST_TRIALS:,}; split it")
     if faults.messages:
@@ -54,19 +57,32 @@ def check_parts(
     topologies: Mapping[int, AnyEntry],
     traffic: Mapping[int, TrafficSpec],
     faults: Faults,
-) -> tuple[dict[Subject, Network], dict[int, str]]:
-    """Note every fault. Gives a sketch of each sound subject, and the traffic's names."""
+) -> tuple[dict[Subject, Network], tuple[tuple[str, TrafficSpec], ...]]:
+    """Note every fault. Gives a sketch of each sound subject, and the traffic as a Plan has it."""
     names = naming.topology_names(topologies, faults)
-    traffic_names = naming.traffic_names(traffic, faults)
-    checks.check_settings(settings, list(names.values()), faults)
-    traffic = checks.readable_traffic(traffic, faults)
-    surveyor = Surveyor(settings, traffic, faults)
+    labels = (naming.point_names(names[i], entry) or [names[i]] for i, entry in topologies.items())
+    checks.check_settings(settings, [label for some in labels for label in some], faults)
+    readable = checks.readable_traffic(traffic, faults)
+    surveyor = Surveyor(settings, readable, faults)
+    subjects = [
+        subject
+        for i, entry in topologies.items()
+        for subject in subjects_of(i, names[i], entry, surveyor, faults)
+    ]
+    checks.check_traffic_fits(subjects, len(topologies), traffic, faults)
+    patterns = {point.pattern for entry in traffic.values() for point in entry.expand()}
+    if "required" not in patterns and any(subject.architect for subject in subjects):
+        traffic = {
+            **traffic,
+            max(traffic, default=-1) + 1: TrafficSpec.model_validate(_OWN_TRAFFIC),
+        }
+    series = naming.traffic_names(traffic, faults)
     sketches = {}
-    for subject in _subjects(topologies, names, surveyor, faults):
+    for subject in subjects:
         with faults.at("topologies", subject.index):
             sketches[subject] = sketch(subject, seeds_of(subject, settings, 1))
-    checks.check_trials(sketches, settings, traffic, faults)
-    return sketches, traffic_names
+    checks.check_trials(sketches, settings, readable, faults)
+    return sketches, tuple((series[i], point) for i in traffic for point in traffic[i].expand())
 
 
 def seeds_of(subject: Subject, settings: Settings, repetition: int) -> dict[str, int]:
@@ -78,11 +94,3 @@ def seeds_of(subject: Subject, settings: Settings, repetition: int) -> dict[str,
         else own
         for purpose in subject.purposes
     }
-
-
-def _subjects(
-    topologies: Mapping[int, AnyEntry], names: Mapping[int, str], surveyor: Surveyor, faults: Faults
-) -> Iterator[Subject]:
-    for index, entry in topologies.items():
-        by_size = {s.nodes: s for s in subjects_of(index, names[index], entry, surveyor, faults)}
-        yield from by_size.values()

@@ -11,11 +11,11 @@ from typing import Any, Literal
 from testbed.campaign.networks import Network
 from testbed.campaign.shipping import Parcel
 from testbed.campaign.workers import MachineWorker, Measurements
-from testbed.design.contract import Problem
+from testbed.design.contract import Brief, Problem
 from testbed.design.plugin import Plugin
 from testbed.design.process import stop_designers
-from testbed.design.running import run_designer
-from testbed.design.store import StoredDesign
+from testbed.design.running import run_task
+from testbed.design.store import Stored
 from testbed.emulation.flows import Workload
 from testbed.emulation.spec import EmulationSpec
 from testbed.errors import MachineError
@@ -27,10 +27,10 @@ _Report = Callable[..., None]
 
 
 def design(
-    plugin: Plugin, options: Mapping[str, Any], problem: Problem, folder: Path, report: _Report
-) -> Iterator[StoredDesign]:
+    plugin: Plugin, options: Mapping[str, Any], task: Problem | Brief, folder: Path, report: _Report
+) -> Iterator[Stored]:
     name = f"{plugin.module}:{plugin.attribute}" if isinstance(plugin.module, Path) else plugin.name
-    yield run_designer(name, options, replace(problem, progress=report), folder=folder)
+    yield run_task(name, options, replace(task, progress=report), folder)
 
 
 def measure(

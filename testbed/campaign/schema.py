@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 from pydantic import Field, field_validator
 
 from testbed.campaign.entries import Entry, Name, Setting, Sizes, Words
-from testbed.design.problem_file import Seed
+from testbed.design.limits import Seed
 from testbed.emulation.spec import EmulationSpec, TrafficSpec
 from testbed.inputs.units import Whole
 
@@ -35,7 +35,9 @@ class Campaign(Settings):
     """Topologies, and the traffic to compare them under."""
 
     topologies: tuple[Entry, ...] = Field(max_length=1000)
-    traffic: tuple[TrafficSpec, ...] = Field(max_length=1000)
+    traffic: tuple[TrafficSpec, ...] = Field(
+        (), max_length=1000, description="Needed unless every topology brings its own."
+    )
 
     @field_validator("topologies", "traffic", mode="before")
     @classmethod

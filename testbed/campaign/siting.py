@@ -11,6 +11,8 @@ from testbed.campaign.entries import AnyEntry, DesignerEntry, LinkOptions
 from testbed.campaign.faults import Faults
 from testbed.campaign.identity import digest
 from testbed.campaign.schema import Settings
+from testbed.design.existing import Existing, read_existing
+from testbed.design.problem_file import position
 from testbed.emulation.patterns import demand_of
 from testbed.emulation.spec import TrafficSpec
 from testbed.errors import InputError
@@ -34,17 +36,21 @@ class Siting:
     demand: NDArray[np.float64] | None = None
     placement: Placement | None = None
     sites: Sequence[int] | None = None  # of each node, where a file's names settle that
+    existing: Existing | None = None  # the network that a designer starts from
+    root_name: str | None = None  # in place of `root`, where the nodes are not known ahead
 
     def draw(self, seed: int) -> Ground:
         assert self.delays
-        return self.delays.draw(self.ground_size, seed)
+        ground = self.delays.draw(self.ground_size, seed)
+        return self.existing.on(ground) if self.existing else ground
 
     def digest(self) -> str:
         # Delays are symmetric, so demand in one direction or the other is the same problem.
         both_ways = None if self.demand is None else self.demand + self.demand.T
         demand = None if both_ways is None else (both_ways / both_ways.max()).round(9)
         links = self.link_defaults, self.link_overrides
-        return digest(links, self.root, self.ground_digest, demand, self.placement, self.sites)
+        root = self.root if self.root_name is None else self.root_name
+        return digest(links, root, self.ground_digest, demand, self.placement, self.sites)
 
 
 class Surveyor:
@@ -90,8 +96,29 @@ class Surveyor:
         grounded = None
         with self._faults.at(*place):
             grounded = self._grounded(siting, delays, entry, nodes, given)
-        rooted = grounded and self._rooted(grounded, index, entry, given)
+        started = grounded and self._with_start(grounded, index, entry)
+        rooted = started and self._rooted(started, index, entry, given)
         return rooted and self._with_demand(rooted, index, entry)
+
+    def unbuilt(self, index: int, entry: AnyEntry) -> Siting:
+        """For a network that will bring its own nodes and delays."""
+        root, _ = self._inherited(index, entry, "root")
+        return Siting(_link_options(self._settings), _link_options(entry), 0, root_name=root)
+
+    def _with_start(self, siting: Siting, index: int, entry: AnyEntry) -> Siting | None:
+        if not (isinstance(entry, DesignerEntry) and entry.start):
+            return siting
+        assert siting.delays
+        with self._faults.at("topologies", index, "start"):
+            existing = read_existing(entry.start, siting.ground_size, siting.delays.labels)
+            started = replace(siting, existing=existing, names=existing.names)
+            # Under two seeds: a file may have been designed on one of the random grounds.
+            for seed in 0, 1:
+                if not np.array_equal(started.draw(seed).delays_ms, siting.draw(seed).delays_ms):
+                    ground = digest(siting.ground_digest, list(existing.links.items()))
+                    return replace(started, ground_digest=ground)
+            return started
+        return None
 
     def _grounded(
         self,
@@ -132,10 +159,8 @@ class Surveyor:
         else:
             names, noun = list(siting.names or map(str, range(siting.ground_size))), "site"
             first = 0
-        for labels in names, list(map(str, range(len(names)))):
-            if root is None or root in labels:
-                found = first if root is None else labels.index(root)
-                return replace(siting, root=siting.sites[found] if siting.sites else found)
+        if (found := first if root is None else position(root, names)) is not None:
+            return replace(siting, root=siting.sites[found] if siting.sites else found)
         remedy = f"{suggestion(root, names)} (a topology may have a `root` of its own)"
         self._faults.add(place, f"topologies[{index}] has no such {noun}; {remedy}")
         return None

@@ -1,7 +1,9 @@
 """A subject is an entry of `topologies` at one size, with its files read and its keys checked."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import numpy as np
 
 from testbed.campaign.entries import (
     MOST_NODES,
@@ -14,9 +16,12 @@ from testbed.campaign.entries import (
 )
 from testbed.campaign.faults import Faults
 from testbed.campaign.identity import digest
+from testbed.campaign.naming import point_names
 from testbed.campaign.schema import Purpose
 from testbed.campaign.siting import Siting, Surveyor
 from testbed.design import discovery
+from testbed.design.limits import Limits
+from testbed.design.plugin import Fault, Inspection
 from testbed.errors import InputError
 from testbed.inputs.documents import Location
 from testbed.inputs.spec import suggestion
@@ -34,6 +39,7 @@ _LABELS = {
     "placement",
     *Setting.model_fields,
 }
+_PROBLEM_KEYS = {"nodes", "delays", "demand", *Limits.model_fields} - {"seconds", "steps"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +53,9 @@ class Subject:
     keys: dict[str, object] = field(default_factory=dict)  # of its generator or designer
     plugin: str = ""  # tells one version of its designer from another
     sources: dict[str, str] = field(default_factory=dict)  # the designer's files and their digests
+    architect: bool = False  # its designer brings the nodes and the traffic; `nodes` is 0
+    front: str = ""  # the entry's name, where this is one of its Pareto front's designs
+    point: int = 0  # which of them
 
     @property
     def purposes(self) -> list[Purpose]:
@@ -65,6 +74,7 @@ class Subject:
         """Of all that decides its networks, but for the seeds."""
         keys = self.entry.model_dump(exclude=_LABELS, exclude_defaults=True)
         plugin = self.plugin, sorted(self.sources.values())
+        keys |= {"point": self.point} if self.front else {}
         return digest(self.nodes, self.given or keys, plugin, self.siting.digest())
 
 
@@ -103,7 +113,9 @@ def _generated(
     own_size = generators.sizes_itself(entry.generator, entry.options)
     sizes = entry.nodes or (() if own_size else surveyor.sizes(index, entry))
     subjects = []
-    for keys in [entry.options | {"nodes": size} for size in sizes or ()] or [entry.options]:
+    for keys in [entry.options | {"nodes": size} for size in dict.fromkeys(sizes or ())] or [
+        entry.options
+    ]:
         if found := generators.check(entry.generator, keys):
             for key, message in found:
                 if key == "nodes" and sizes is None:
@@ -119,10 +131,8 @@ def _generated(
 def _designed(
     index: int, name: str, entry: DesignerEntry, surveyor: Surveyor, faults: Faults
 ) -> list[Subject]:
-    from testbed.design.checking import impossible
-
     here: Location = "topologies", index
-    version, sources = "", {}
+    version, inspection = "", Inspection(fault="not found")
     with faults.at(*here, "designer"):
         plugin = discovery.find(entry.designer, faults.folder)
         inspection = discovery.inspect(plugin, entry.options, faults.folder)
@@ -131,20 +141,45 @@ def _designed(
         if inspection.fault:
             faults.warn((*here, "designer"), f"{inspection.fault}. Its trials will fail.")
         module = "" if isinstance(plugin.module, Path) else plugin.module
-        version, sources = f"{plugin.package} {module}:{plugin.attribute}", inspection.sources
+        version = f"{plugin.package} {module}:{plugin.attribute}"
+    unbuilt = surveyor.unbuilt(index, entry)
+    bare = Subject(index, name, entry, 0, unbuilt, None, entry.options, version, inspection.sources)
+    if inspection.architect:
+        for key in sorted(_PROBLEM_KEYS & entry.model_fields_set):
+            faults.add((*here, key), f"{entry.designer} brings its own network; remove this")
+        return [replace(bare, architect=True)]
     sizes = entry.nodes or surveyor.sizes(index, entry)
     if sizes == ():
         faults.add(here, "a designer needs a size; add one to the campaign, as in `nodes: 16`")
     subjects = []
-    for nodes in sizes or ():
-        if reason := impossible(nodes, entry.k, entry.max_degree, entry.max_links):
-            key = reason.split()[0]
-            faults.add((*here, key) if key in entry.model_fields_set else here, reason)
-        elif siting := surveyor.site(index, entry, nodes):
-            subjects.append(
-                Subject(index, name, entry, nodes, siting, None, entry.options, version, sources)
-            )
+    for nodes in dict.fromkeys(sizes or ()):
+        siting = surveyor.site(index, entry, nodes)
+        found = _problem_faults(entry, nodes, siting, inspection)
+        for key, message in found:
+            faults.add((*here, key) if key in entry.model_fields_set else here, message)
+        if siting and not found:
+            whole = replace(bare, nodes=nodes, siting=siting)
+            points = enumerate(point_names(name, entry))
+            subjects += [replace(whole, name=n, front=name, point=at) for at, n in points] or [
+                whole
+            ]
     return subjects
+
+
+def _problem_faults(
+    entry: DesignerEntry, nodes: int, siting: Siting | None, inspection: Inspection
+) -> list[Fault]:
+    from testbed.design.checking import goal_faults, impossible
+
+    existing = siting.existing if siting else None
+    if reason := impossible(nodes, entry.connectivity(existing), entry.max_degree, entry.max_links):
+        return [(reason.split()[0], reason)]
+    blank = np.broadcast_to(0.0, (nodes, nodes))
+    problem = entry.problem(blank, blank, 0, existing)
+    if not (siting and (problem.needs or existing)):
+        return []
+    found = [(message.split()[0], message) for message in goal_faults(problem)]
+    return found + ([] if inspection.fault else inspection.unhandled(problem.needs))
 
 
 def _add_key_fault(faults: Faults, here: Location, entry: AnyEntry, key: str, message: str) -> None:

@@ -32,29 +32,30 @@ class Job:
     network: str  # equal in jobs that have the same one
     trials: tuple[Trial, ...]
 
+    @property
+    def design(self) -> str:
+        """Equal in jobs whose networks come from one run of a designer."""
+        subject = self.subject
+        return digest(subject.front, subject.nodes, self.seeds) if subject.front else self.network
+
 
 def jobs_of(plan: Plan, virtual_time: bool) -> list[Job]:
     campaign, seen, jobs = plan.campaign, Counter[str](), []
     emulation = campaign.model_dump(include=set(EmulationSpec.model_fields), exclude_defaults=True)
     common = digest(version("topo-testbed"), virtual_time, emulation)
-    points = [
-        (
-            plan.traffic_names[i],
-            point,
-            digest(point.model_dump(exclude={"name"}, exclude_none=True)),
-        )
-        for i, entry in enumerate(campaign.traffic)
-        for point in entry.expand()
-    ]
+    digests = {
+        id(point): digest(point.model_dump(exclude={"name"}, exclude_none=True))
+        for _, point in plan.traffic
+    }
     for subject in plan.sketches:
-        identity = subject.digest()
-        varied = [_varied(plan, subject, point, virtual_time) for _, point, _ in points]
+        identity, points = subject.digest(), plan.traffic_of(subject)
+        varied = [_varied(plan, subject, point, virtual_time) for _, point in points]
         for repetition in range(1, plan.repetitions(subject) + 1):
             seeds = seeds_of(subject, campaign, repetition)
             network, seed = digest(identity, seeds), seed_for(campaign, "traffic", repetition)
             trials = []
-            for (series, point, traffic), redrawn in zip(points, varied, strict=True):
-                key = digest(common, network, traffic, seed, repetition)
+            for (series, point), redrawn in zip(points, varied, strict=True):
+                key = digest(common, network, digests[id(point)], seed, repetition)
                 seen[key] += 1  # entries that differ only in name are measured apart
                 label = series + point.label.removeprefix(point.series)
                 words = _slug(subject.name), subject.nodes, _slug(label), repetition
@@ -72,6 +73,7 @@ def jobs_of(plan: Plan, virtual_time: bool) -> list[Job]:
                     seeds=seeds | {"traffic": seed},
                     varied=redrawn,
                     ground=_ground(subject, seeds),
+                    front=subject.front,
                 )
                 trials.append(Trial(planned, Workload(point, seed, subject.siting.names)))
             jobs.append(Job(subject, repetition, seeds, network, tuple(trials)))
@@ -95,7 +97,7 @@ def measuring_seconds(plan: Plan, job: Job, trials: list[Trial], virtual_time: b
 
 
 def _is_sized(plan: Plan, subject: Subject) -> bool:
-    is_designed = subject.entry.source == "designer"
+    is_designed = subject.entry.source == "designer" and not subject.architect
     return is_designed or "nodes" in subject.keys or subject.nodes in (plan.campaign.nodes or ())
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from testbed.campaign.entries import DesignerEntry
 from testbed.campaign.networks import Network
 from testbed.campaign.subjects import Subject
-from testbed.design.contract import Problem
-from testbed.design.store import StoredDesign
+from testbed.design.contract import Brief, Problem
+from testbed.design.store import Stored
 from testbed.emulation.flows import Workload
 from testbed.emulation.spec import EmulationSpec
 from testbed.errors import InputError
@@ -36,7 +36,7 @@ class Worker(ABC):
     def prepare(self) -> None: ...
 
     @abstractmethod
-    def design(self, subject: Subject, problem: Problem, folder: Path) -> StoredDesign: ...
+    def design(self, subject: Subject, task: Problem | Brief, folder: Path) -> Stored: ...
 
     @abstractmethod
     def measure(
@@ -59,11 +59,11 @@ class MachineWorker(Worker):
     def prepare(self) -> None:
         self._machine.prepare()
 
-    def design(self, subject: Subject, problem: Problem, folder: Path) -> StoredDesign:
-        from testbed.design.running import run_designer
+    def design(self, subject: Subject, task: Problem | Brief, folder: Path) -> Stored:
+        from testbed.design.running import run_task
 
         assert isinstance(subject.entry, DesignerEntry)
-        return run_designer(subject.entry.designer, subject.keys, problem, folder=folder)
+        return run_task(subject.entry.designer, subject.keys, task, folder)
 
     def measure(
         self,

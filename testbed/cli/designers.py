@@ -1,15 +1,13 @@
 """`testbed designers`: discover, scaffold and test plugins."""
 
-import json
 import shlex
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
+from testbed.cli._options import complete_designer, echo_json, json_option
 from testbed.errors import RunError
-
-_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group()
@@ -18,7 +16,7 @@ def command() -> None:
 
 
 @command.command("list")
-@_json_option
+@json_option
 def list_designers(as_json: bool) -> None:
     """Show the installed designers and their options."""
     from testbed.design.discovery import inspect_installed
@@ -30,7 +28,7 @@ def list_designers(as_json: bool) -> None:
             | about.model_dump(exclude={"input_faults"})
             for plugin, about in found
         ]
-        click.echo(json.dumps(rows, indent=2))
+        echo_json(rows)
         return
     width = max((len(plugin.name) for plugin, _ in found), default=0)
     for plugin, about in found:
@@ -60,9 +58,9 @@ def new(name: str, out: Path | None) -> None:
 
 
 @command.command()
-@click.argument("name")
+@click.argument("name", shell_complete=complete_designer)
 @click.argument("pairs", metavar="[KEY=VALUE]...", nargs=-1)
-@_json_option
+@json_option
 def check(name: str, pairs: tuple[str, ...], as_json: bool) -> None:
     """Try a designer (a name, or FILE.py:Class) on several problems."""
     from testbed.design.conformance import check_designer
@@ -74,6 +72,6 @@ def check(name: str, pairs: tuple[str, ...], as_json: bool) -> None:
         if not as_json:
             click.echo(f"{finding.verdict:9}{finding.check}: {finding.detail}".removesuffix(": "))
     if as_json:
-        click.echo(json.dumps(list(map(asdict, findings)), indent=2))
+        echo_json(list(map(asdict, findings)))
     if breaches := sum(finding.verdict == "breach" for finding in findings):
         raise RunError(f"{name} fails {breaches} of {len(findings)} checks")

@@ -4,13 +4,17 @@ from pathlib import Path
 
 import click
 
+from testbed.cli._options import json_option
+
+_FOLDER = click.Path(path_type=Path)
+
 
 @click.command()
-@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=Path)
-@click.option("--out", metavar="DIR", type=Path, help="[default: DIR, or comparison-<names>]")
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=_FOLDER)
+@click.option("--out", metavar="DIR", type=_FOLDER, help="[default: DIR, or comparison-<names>]")
 @click.option("--baseline", metavar="NAME", help="The topology that differences are taken from.")
 @click.option("--figures/--no-figures", default=True, help="Draw the SVG and PDF files.")
-@click.option("--json", "as_json", is_flag=True, help="Print the summary table as JSON.")
+@json_option
 def command(
     folders: tuple[Path, ...], out: Path | None, baseline: str | None, figures: bool, as_json: bool
 ) -> None:

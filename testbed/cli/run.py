@@ -1,9 +1,9 @@
-import gc
-import json
 import signal
 from pathlib import Path
 
 import click
+
+from testbed.cli._options import complete_machine, echo_json, json_option
 
 
 @click.command("run")
@@ -12,6 +12,7 @@ import click
 @click.option(
     "--machine",
     multiple=True,
+    shell_complete=complete_machine,
     help="auto, vm, vagrant, local, ssh://user@host:port or ray. Repeat it for several.",
 )
 @click.option(
@@ -21,7 +22,7 @@ import click
     help="Networks at once.  [default: as many as cores and memory allow]",
 )
 @click.option("--dry-run", is_flag=True, help="Show the plan and its time; start nothing.")
-@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+@json_option
 def command(
     campaign: Path,
     out: Path | None,
@@ -37,15 +38,14 @@ def command(
     if dry_run:
         forecast = summary.forecast(running.set_up(campaign, out, machine), jobs)
         if as_json:
-            click.echo(json.dumps(forecast, indent=1))
+            echo_json(forecast)
         else:
             summary.print_forecast(forecast)
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     results = running.run(campaign, out, machine=machine, jobs=jobs)
-    gc.freeze()  # or leaving Python spends 0.2 s on garbage
     if as_json:
-        click.echo(results.summary.to_json(orient="records", indent=1))
+        click.echo(results.summary.to_json(orient="records", indent=1, double_precision=15))
     else:
         summary.print_results(results)
     if not results.ok:

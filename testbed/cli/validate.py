@@ -2,14 +2,20 @@ from pathlib import Path
 
 import click
 
+from testbed.cli._options import echo_json, json_option
+
 
 @click.command("validate")
 @click.argument("campaign", type=click.Path(path_type=Path))
-def command(campaign: Path) -> None:
+@json_option
+def command(campaign: Path, as_json: bool) -> None:
     """List every fault of a campaign, and start nothing."""
     from testbed.campaign.loading import load_plan
 
     plan = load_plan(campaign)
+    if as_json:
+        echo_json({"trials": plan.trial_count, "warnings": plan.warnings})
+        return
     for warning in plan.warnings:
         click.echo(f"Warning: {warning}", err=True)
     count = plan.trial_count

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from testbed.design.contract import Problem
+from testbed.design.front import front_of
 from testbed.design.store import StoredDesign
 from testbed.errors import InputError, RunError
 
 MAX_NODES = 4096
 _BOUND_TOLERANCE = 1e-6
+Edge = tuple[int, int]
 
 
 def impossible(
@@ -42,6 +44,25 @@ def accept(problem: Problem, answer: dict[str, Any]) -> StoredDesign:
     """Score a designer's answer, or raise RunError with each limit that it breaks."""
     from testbed import search
 
+    if not problem.pareto:
+        return _scored(problem, answer)
+    designs = [_scored(problem, each | {"seconds": answer["seconds"]}) for each in answer["front"]]
+    steps = max((design.steps or 0 for design in designs), default=0) or None
+    front = front_of([d.model_copy(update={"curve": (), "steps": steps}) for d in designs])
+    best = min(front, key=lambda design: search.cost(design.values, problem.objective))
+    return best.model_copy(update={"front": front})
+
+
+def changes(problem: Problem, edges: Iterable[Sequence[int]]) -> tuple[list[Edge], list[Edge]]:
+    """The links that a design adds to the starting graph, and those that it removes."""
+    assert problem.start is not None
+    old, new = ({(min(e), max(e)) for e in links} for links in (problem.start.edges(), edges))
+    return sorted(new - old), sorted(old - new)
+
+
+def _scored(problem: Problem, answer: dict[str, Any]) -> StoredDesign:
+    from testbed import search
+
     linked = search.link_matrix(problem.n, answer["edges"])
     faults = [
         f"nodes {a} and {b} are linked {count} times; link them once"
@@ -49,11 +70,13 @@ def accept(problem: Problem, answer: dict[str, Any]) -> StoredDesign:
         if count > 1
     ]
     faults += search.breaches(linked, problem.k, problem.max_degree, problem.max_links)
+    faults += _change_faults(problem, answer["edges"]) if problem.start is not None else ()
     if faults:
         raise RunError(f"its design breaks the limits: {'; '.join(faults)}")
-    score = search.score(search.graph_of(linked), *as_floats(problem))
+    found = search.measure(linked, *as_floats(problem), {"delay", *problem.objective})
+    score, values = found["delay"], {name: found[name] for name in problem.objective}
     try:
-        design = StoredDesign(**answer, score_ms=score)
+        design = StoredDesign(**answer, score_ms=score, values=values)
     except ValidationError as error:
         fault = error.errors()[0]
         raise RunError(f"its {fault['loc'][0]} has {fault['input']}: {fault['msg']}") from None
@@ -66,6 +89,14 @@ def accept(problem: Problem, answer: dict[str, Any]) -> StoredDesign:
             f"it gives {design.bound_links} links as a lower bound, but uses {len(design.edges)}"
         )
     return design
+
+
+def _change_faults(problem: Problem, edges: list[list[int]]) -> Iterator[str]:
+    added, removed = changes(problem, edges)
+    if problem.max_changes is not None and len(added + removed) > problem.max_changes:
+        yield f"it changes {len(added + removed)} links, and max_changes is {problem.max_changes}"
+    if problem.keep_start and removed:
+        yield f"it removes the link {removed[0]}, and keep_start is set"
 
 
 def _problem_faults(problem: Problem) -> Iterator[str]:
@@ -90,8 +121,25 @@ def _problem_faults(problem: Problem) -> Iterator[str]:
             yield f"{name} is {value}; it must be finite and above 0"
     if problem.seed < 0:
         yield f"seed is {problem.seed}; it must not be negative"
+    yield from goal_faults(problem)
+
+
+def goal_faults(problem: Problem) -> Iterator[str]:
+    """Of the objectives and the starting graph, whatever the delays and the demand."""
+    from testbed.search import OBJECTIVES
+
+    weights = problem.objective
+    known = set(weights) <= set(OBJECTIVES) and all(weight > 0 for weight in weights.values())
+    if not (known and math.isclose(sum(weights.values()), 1)):
+        yield f"objective needs weights above 0 that sum to 1, for some of {', '.join(OBJECTIVES)}"
+    if problem.pareto and len(weights) < 2:
+        yield "pareto needs two objectives at least, such as delay and links"
+    if "failure" in weights and problem.k < 2:
+        yield "the objective failure needs a network that survives one; set k to 2 or more"
     if problem.start is not None:
         yield from _start_faults(problem)
+    elif "max_changes" in problem.needs:
+        yield "max_changes and keep_start need a network to change; name its file as `start`"
 
 
 def _start_faults(problem: Problem) -> Iterator[str]:
@@ -101,6 +149,8 @@ def _start_faults(problem: Problem) -> Iterator[str]:
     if set(problem.start) != set(range(problem.n)):
         yield f"the starting graph's nodes must be the integers 0 to {problem.n - 1}"
         return
+    if problem.max_changes is not None:
+        return
     linked = search.link_matrix(problem.n, problem.start.edges())
     for breach in search.breaches(linked, problem.k, problem.max_degree, problem.max_links):
-        yield f"the starting graph breaks the limits: {breach}"
+        yield f"the starting graph breaks the limits: {breach}; or let `max_changes` mend it"

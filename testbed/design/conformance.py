@@ -10,12 +10,12 @@ from typing import Any, Literal
 import networkx as nx
 import numpy as np
 
-from testbed.design.contract import Problem
+from testbed.design.contract import Brief, Problem
 from testbed.design.discovery import find, inspect
+from testbed.design.limits import Limits
 from testbed.design.plugin import Inspection, Plugin
-from testbed.design.problem_file import Limits
 from testbed.design.running import Declined, Overdue, attempt, option_error
-from testbed.design.store import StoredDesign
+from testbed.design.store import StoredBlueprint, StoredDesign
 from testbed.errors import RunError
 
 _SECONDS = 1.0
@@ -47,10 +47,15 @@ def check_designer(name: str, options: Mapping[str, Any]) -> Iterator[Finding]:
     yield _declaration(inspection)
     if inspection.fault:
         return
+    if inspection.architect:
+        yield _judge("same seed, same blueprint", partial(_builds, plugin, options))
+        return
     solve = partial(_solve, plugin, options)
     solved = []
     try:
         for check, problem in _problems().items():
+            if inspection.unhandled(problem.needs):
+                continue
             finding = _judge(check, partial(_keeps_limits, solve, problem))
             yield finding
             solved += [problem] if finding.verdict == "ok" else []
@@ -86,6 +91,15 @@ def _problems() -> dict[str, Problem]:
         "8 nodes, k=1, 7 links (a tree)": problem(8, "root", k=1, max_links=7),
         "3 nodes, zero delays": replace(problem(3, "all"), delays=np.zeros((3, 3))),
         "6 nodes, a starting graph": problem(6, "all", max_degree=3, start=nx.cycle_graph(6)),
+        "8 nodes, failure and throughput": problem(
+            8, "all", max_degree=3, objective={"failure": 0.5, "throughput": 0.5}
+        ),
+        "7 nodes, the front of delay and links": problem(
+            7, "all", pareto=True, objective={"delay": 0.5, "links": 0.5}
+        ),
+        "6 nodes in a line, two links to add": problem(
+            6, "all", start=nx.path_graph(6), max_changes=2, keep_start=True
+        ),
     }
 
 
@@ -107,7 +121,19 @@ def _judge(check: str, test: Callable[[], str]) -> Finding:
 
 def _solve(plugin: Plugin, options: Mapping[str, Any], problem: Problem) -> StoredDesign:
     with TemporaryDirectory() as checkpoints:
-        return attempt(plugin, options, replace(problem, checkpoints=Path(checkpoints)), Path())[0]
+        design, _ = attempt(
+            plugin, options, replace(problem, checkpoints=Path(checkpoints)), Path()
+        )
+    assert isinstance(design, StoredDesign)
+    return design
+
+
+def _builds(plugin: Plugin, options: Mapping[str, Any]) -> str:
+    first, second = (attempt(plugin, options, Brief(), Path())[0] for _ in range(2))
+    assert isinstance(first, StoredBlueprint) and isinstance(second, StoredBlueprint)
+    if first.blueprint != second.blueprint:
+        raise RunError("two runs differ; draw from np.random.default_rng(brief.seed) alone")
+    return f"{len(first.blueprint.nodes)} nodes, {len(first.blueprint.flows)} flows"
 
 
 def _keeps_limits(solve: Solve, problem: Problem) -> str:

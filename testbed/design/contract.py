@@ -2,15 +2,17 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from testbed.errors import InputError
 from testbed.inputs.spec import Spec
+from testbed.topology.blueprint import Blueprint
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -39,10 +41,36 @@ class Problem:
     checkpoints: Path | None = None  # a folder that outlives an interrupted run of this design
     clock: Callable[[], float] = time.monotonic  # what `seconds` is measured on
     target_ms: float | None = None  # a score good enough to stop at
+    # Only a designer that `handles` them is given other values of these.
+    objective: Mapping[str, float] = field(default_factory=lambda: {"delay": 1.0})  # weights
+    pareto: bool = False  # return the front between the objectives
+    max_changes: int | None = None  # links added to `start` or removed; it may then break limits
+    keep_start: bool = False  # remove none of its links
 
     @property
     def n(self) -> int:
         return len(self.delays)
+
+    @property
+    def needs(self) -> set[str]:
+        """What a designer must handle, beyond one design for the lowest delay."""
+        used = {
+            "objective": set(self.objective) != {"delay"},
+            "pareto": self.pareto,
+            "max_changes": self.max_changes is not None or self.keep_start,
+        }
+        return set(filter(used.__getitem__, used))
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """What an Architect is told besides its options. The fields are those of a Problem."""
+
+    seed: int = 0
+    seconds: float | None = None
+    steps: int | None = None
+    progress: Progress = no_progress
+    checkpoints: Path | None = None
 
 
 class CurvePoint(NamedTuple):
@@ -70,10 +98,26 @@ class Designer(ABC):
         """Subclass this, under the same name, to declare typed options."""
 
     options: Options
+    handles: ClassVar[frozenset[str]] = frozenset()  # of "objective", "pareto" and "max_changes"
 
     def __init__(self, **options: Any) -> None:
         self.options = self.Options(**options)
 
+    @classmethod
+    def inputs(cls, options: Any) -> Iterable[Path]:
+        """Files that designs depend on but no option names. It may raise InputError."""
+        return ()
+
     @abstractmethod
-    def design(self, problem: Problem) -> "nx.Graph[int] | Design":
-        """A graph on the nodes 0..n-1 that keeps the problem's limits."""
+    def design(self, problem: Problem) -> "nx.Graph[int] | Design | Sequence[Design]":
+        """A graph on the nodes 0..n-1 that keeps the problem's limits; for `pareto`, several."""
+
+
+class Architect(Designer):
+    """A designer that brings its own nodes, delays and traffic, and so takes no Problem."""
+
+    @abstractmethod
+    def blueprint(self, brief: Brief) -> Blueprint: ...
+
+    def design(self, problem: Problem) -> Design:
+        raise InputError("it brings its own network and takes no problem; use it in a campaign")

@@ -3,19 +3,20 @@
 import math
 import random
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from testbed.design.contract import Design, Problem
+from testbed.design.contract import Architect, Brief, Design, Designer, Problem
 from testbed.design.plugin import Plugin
 from testbed.design.process import Send
 from testbed.design.sources import digests, imported_files
 from testbed.design.store import fingerprint
 from testbed.errors import InputError, RunError
+from testbed.topology.blueprint import Blueprint
 
 _PROGRESS_INTERVAL = 0.05
 
@@ -34,15 +35,18 @@ class _Reporter:
             self._send({"progress": [min(1.0, max(0.0, float(fraction))), best]})
 
 
-def make_design(plugin: Plugin, options: dict[str, Any], problem: Problem, send: Send) -> Any:
+def make_design(
+    plugin: Plugin, options: dict[str, Any], problem: Problem | Brief, send: Send
+) -> Any:
     began = time.time()
     try:
         kind = plugin.load()
     except InputError as error:
         return {"input_faults": [("designer", str(error))]}
     about = plugin.describe(kind, options, Path())
-    if about.input_faults:
-        return {"input_faults": about.input_faults}
+    needs = problem.needs if isinstance(problem, Problem) else ()
+    if faults := about.input_faults or about.unhandled(needs):
+        return {"input_faults": faults}
     sources = digests(imported_files()) | about.sources
     if problem.checkpoints:
         problem = replace(problem, checkpoints=problem.checkpoints / fingerprint(sources))
@@ -55,17 +59,34 @@ def make_design(plugin: Plugin, options: dict[str, Any], problem: Problem, send:
     send({"started": True})
     started = time.monotonic()
     try:
-        answer = kind(**options).design(replace(problem, progress=_Reporter(send)))
+        design = _answer(kind(**options), replace(problem, progress=_Reporter(send)))
     except InputError as error:
         return {"declined": str(error) or "it declined the problem"}
-    design = as_plain_data(answer, problem.n)
-    resumed_seconds = design["curve"][-1][0] if design["curve"] else 0
+    resumed_seconds = design["curve"][-1][0] if design.get("curve") else 0
     design["seconds"] = max(time.monotonic() - started, resumed_seconds)
 
     imported_late = [file for file in imported_files() if str(file) not in sources]
     if any(file.stat().st_mtime > began for file in imported_late):
         return {"design": design, "sources": {}}  # either version may be the one that ran
     return {"design": design, "sources": sources | digests(imported_late)}
+
+
+def _answer(designer: Designer, task: Problem | Brief) -> dict[str, Any]:
+    if isinstance(task, Brief):
+        assert isinstance(designer, Architect)
+        if not isinstance(made := designer.blueprint(task), Blueprint):
+            raise RunError(f"blueprint() returned {_kind(made)}; return a testbed.Blueprint")
+        return {"blueprint": asdict(made)}
+    answer = designer.design(task)
+    if not task.pareto:
+        return as_plain_data(answer, task.n)
+    if not (answer and isinstance(answer, list | tuple)):
+        raise RunError(f"design() returned {_kind(answer)}; for `pareto`, return a list of designs")
+    return {"front": [as_plain_data(each, task.n) for each in answer]}
+
+
+def _kind(value: object) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"
 
 
 def as_plain_data(answer: Any, n: int) -> dict[str, Any]:
@@ -86,7 +107,7 @@ def _edges(graph: object, n: int) -> list[list[int]]:
     import networkx as nx
 
     if not isinstance(graph, nx.Graph):
-        kind = "None" if graph is None else f"a {type(graph).__name__}"
+        kind = _kind(graph)
         raise RunError(f"design() returned {kind}; return a networkx.Graph or a testbed.Design")
     if graph.is_directed():
         raise RunError("its graph is directed; links work both ways, so return a networkx.Graph")

@@ -1,7 +1,7 @@
 """A designer known by name, and what importing it reveals."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from inspect import getdoc, isabstract
@@ -45,6 +45,13 @@ class Inspection(BaseModel):
     input_faults: list[Fault] = []  # the user's: a wrong option or class name
     fault: str | None = None  # the plugin's: why it cannot be loaded
     sources: dict[str, str] = {}  # digests of its own code, unless built in, and its options' files
+    handles: list[str] = []
+    architect: bool = False
+
+    def unhandled(self, needs: Iterable[str]) -> list[Fault]:
+        remedy = "use a designer that does, such as anneal or gnn"
+        lacking = sorted(set(needs) - set(self.handles), reverse=True)[:1]
+        return [(key, f"this designer does not take `{key}`; {remedy}") for key in lacking]
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Plugin:
 
     def load(self) -> "type[Designer]":
         """Import the class. This runs the plugin's code, so it belongs in a worker."""
-        from testbed.design.contract import Designer
+        from testbed.design.contract import Architect, Designer
 
         try:
             module = self._import()
@@ -76,7 +83,9 @@ class Plugin:
         if not (isinstance(found, type) and issubclass(found, Designer)):
             raise RunError(f"{self.attribute} must be a subclass of testbed.Designer")
         if isabstract(found):
-            raise RunError(f"{self.attribute} must define design(self, problem)")
+            method = "blueprint(self, brief)"
+            method = method if issubclass(found, Architect) else "design(self, problem)"
+            raise RunError(f"{self.attribute} must define {method}")
         if not (isinstance(found.Options, type) and issubclass(found.Options, Spec)):
             raise RunError(f"{self.attribute}.Options must be a subclass of Designer.Options")
         return found
@@ -92,17 +101,24 @@ class Plugin:
     def describe(
         self, designer: "type[Designer]", options: Mapping[str, Any], folder: Path
     ) -> Inspection:
+        from testbed.design.contract import Architect
+
         about = Inspection(
+            handles=sorted(designer.handles),
+            architect=issubclass(designer, Architect),
             summary=(getdoc(designer) or "").partition("\n")[0] if designer.__doc__ else "",
             options=[_option(*item) for item in designer.Options.model_fields.items()],
         )
         try:
             valid = designer.Options.model_validate(dict(options), context={"folder": folder})
+            files = {*option_files(valid.model_dump()), *designer.inputs(valid)}
         except ValidationError as error:
             faults = error.errors()
             about.input_faults = [(str((*one["loc"], "designer")[0]), one["msg"]) for one in faults]
+        except InputError as error:
+            about.input_faults = [("designer", message) for message in error.args]
         else:
-            about.sources = digests({*self._own_files(), *option_files(valid.model_dump())})
+            about.sources = digests({*self._own_files(), *files})
         return about
 
     def _own_files(self) -> set[Path]:
@@ -125,9 +141,10 @@ class Plugin:
 
 
 def _is_designer(value: object) -> bool:
-    from testbed.design.contract import Designer
+    from testbed.design.contract import Architect, Designer
 
-    return isinstance(value, type) and issubclass(value, Designer) and value is not Designer
+    is_base = value is Designer or value is Architect
+    return isinstance(value, type) and issubclass(value, Designer) and not is_base
 
 
 def _option(name: str, field: FieldInfo) -> Option:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from testbed.design import process
+from testbed.design.blueprints import accept_blueprint
 from testbed.design.checking import accept, as_floats, check_problem
-from testbed.design.contract import Problem, no_progress
+from testbed.design.contract import Brief, Problem, no_progress
 from testbed.design.discovery import IMPORT_SECONDS, find
 from testbed.design.job import make_design
 from testbed.design.plugin import Fault, Plugin
-from testbed.design.store import Slot, StoredDesign
+from testbed.design.store import Slot, Stored, StoredDesign
 from testbed.errors import InputError, RunError
 
 GRACE_SECONDS = 30.0  # beyond twice the problem's `seconds`
@@ -44,15 +45,30 @@ def run_designer(
     `fresh` ignores the cache and any checkpoint. `output` is given what the designer prints.
     InputError means a bad request, and RunError that the designer failed.
     """
+    design = run_task(name, options, problem, folder, fresh, output)
+    assert isinstance(design, StoredDesign)
+    return design
+
+
+def run_task(
+    name: str,
+    options: Mapping[str, Any],
+    problem: Problem | Brief,
+    folder: Path,
+    fresh: bool = False,
+    output: process.Output | None = None,
+) -> Stored:
+    """A design for a problem, or an architect's blueprint for a brief."""
     folder = Path(folder).absolute()
     plugin = find(name, folder)
-    check_problem(problem)
+    if isinstance(problem, Problem):
+        check_problem(problem)
     slot = Slot(plugin, options, problem, folder)
     with slot.lock:
         if fresh:
             slot.drop_checkpoints()
         elif design := slot.read():
-            problem.progress(1.0, design.score_ms)
+            _finished(problem, design)
             return design
         kept = replace(problem, checkpoints=slot.checkpoints)
         try:
@@ -69,13 +85,15 @@ def run_designer(
 def attempt(
     plugin: Plugin,
     options: Mapping[str, Any],
-    problem: Problem,
+    problem: Problem | Brief,
     folder: Path,
     output: process.Output | None = None,
-) -> tuple[StoredDesign, dict[str, str]]:
+) -> tuple[Stored, dict[str, str]]:
     """A checked design, and the digests of its sources unless they changed meanwhile."""
-    delays, demand = as_floats(problem)
-    sent = replace(problem, delays=delays, demand=demand, progress=no_progress)
+    sent = replace(problem, progress=no_progress)
+    if isinstance(sent, Problem):
+        delays, demand = as_floats(sent)
+        sent = replace(sent, delays=delays, demand=demand)
     job = partial(make_design, plugin, dict(options), sent)
     with process.start(job, folder, output) as worker:
         result = _await_result(worker, problem, COMPILE_SECONDS if plugin.built_in else 0)
@@ -83,9 +101,14 @@ def attempt(
         raise option_error(plugin, faults)
     if reason := result.get("declined"):
         raise Declined(reason)
-    design = accept(problem, result["design"])
-    problem.progress(1.0, design.score_ms)
+    answer = result["design"]
+    design = accept(problem, answer) if isinstance(problem, Problem) else accept_blueprint(answer)
+    _finished(problem, design)
     return design, result["sources"]
+
+
+def _finished(problem: Problem | Brief, design: Stored) -> None:
+    problem.progress(1.0, design.score_ms if isinstance(design, StoredDesign) else None)
 
 
 def option_error(plugin: Plugin, faults: list[Fault]) -> InputError:
@@ -93,7 +116,8 @@ def option_error(plugin: Plugin, faults: list[Fault]) -> InputError:
     return InputError(*(f"designer {plugin.name}: {place}{text}" for place, text in places))
 
 
-def _await_result(worker: process.Worker, problem: Problem, extra: float) -> Any:
+def _await_result(worker: process.Worker, problem: Problem | Brief, extra: float) -> Any:
+    in_ms = isinstance(problem, Problem) and "objective" not in problem.needs
     allowed, overdue = IMPORT_SECONDS + extra, "importing it takes over {:g} s"
     since, reached = time.monotonic(), -math.inf
     while True:
@@ -108,12 +132,12 @@ def _await_result(worker: process.Worker, problem: Problem, extra: float) -> Any
             allowed, overdue = _allowance(problem, extra)
             continue
         fraction, best_ms = message["progress"]
-        problem.progress(fraction, best_ms)
+        problem.progress(fraction, best_ms if in_ms else None)
         if problem.seconds is None and fraction > reached:
             since, reached = time.monotonic(), fraction
 
 
-def _allowance(problem: Problem, extra: float) -> tuple[float, str]:
+def _allowance(problem: Problem | Brief, extra: float) -> tuple[float, str]:
     if problem.seconds is None:
         remedy = "if it needs longer, set `seconds` or have it call problem.progress()"
         return SILENT_SECONDS + extra, f"it was stopped after {{:g}} s without progress; {remedy}"

@@ -13,10 +13,11 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from testbed.cache import cache_folder
 from testbed.design.budget import TIE
-from testbed.design.contract import CurvePoint, Problem
+from testbed.design.contract import Brief, CurvePoint, Problem
 from testbed.design.plugin import Plugin
 from testbed.design.sources import digests
 from testbed.inputs.files import write_text
+from testbed.topology.blueprint import Blueprint
 
 
 class StoredDesign(BaseModel):
@@ -32,6 +33,8 @@ class StoredDesign(BaseModel):
     bound_ms: float | None = None
     bound_links: NonNegativeInt | None = None
     cached: bool = False
+    values: dict[str, float] = {}  # of the problem's objectives
+    front: tuple["StoredDesign", ...] = ()  # for `pareto`; this design is its best compromise
 
     @property
     def optimal(self) -> bool:
@@ -39,24 +42,35 @@ class StoredDesign(BaseModel):
         return self.bound_ms is not None and self.score_ms <= self.bound_ms * (1 + TIE)
 
 
+class StoredBlueprint(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    blueprint: Blueprint
+    seconds: float
+    cached: bool = False
+
+
+Stored = StoredDesign | StoredBlueprint
+
+
 class _Entry(BaseModel):
     format: Literal[1]
     sources: dict[str, str]  # the digest of each file that the design depends on
-    design: StoredDesign
+    design: Stored
 
 
 class Slot:
     """The place of one request's design. Hold `lock` while using it."""
 
     def __init__(
-        self, plugin: Plugin, options: Mapping[str, Any], problem: Problem, folder: Path
+        self, plugin: Plugin, options: Mapping[str, Any], problem: Problem | Brief, folder: Path
     ) -> None:
         key = _key(plugin, options, problem, folder)
         self.file = cache_folder("designs") / f"{key}.json"
         self.checkpoints = cache_folder("checkpoints") / key
         self.lock = FileLock(self.file.with_suffix(".lock"))
 
-    def read(self) -> StoredDesign | None:
+    def read(self) -> Stored | None:
         """The design, unless it is absent or damaged or one of its sources has changed."""
         try:
             entry = _Entry.model_validate_json(self.file.read_bytes())
@@ -65,7 +79,7 @@ class Slot:
             return None
         return entry.design.model_copy(update={"cached": True}) if fresh else None
 
-    def write(self, design: StoredDesign, sources: dict[str, str]) -> None:
+    def write(self, design: Stored, sources: dict[str, str]) -> None:
         entry = _Entry(format=1, sources=sources, design=design)
         write_text(self.file, entry.model_dump_json())
 
@@ -77,16 +91,23 @@ def fingerprint(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
-def _key(plugin: Plugin, options: Mapping[str, Any], problem: Problem, folder: Path) -> str:
-    matrices = np.array([problem.delays, problem.demand], dtype="<f8")
-    start = problem.start and sorted(sorted(map(int, edge)) for edge in problem.start.edges())
-    limits = problem.k, problem.max_degree, problem.max_links
-    budget = problem.seconds and float(problem.seconds), problem.steps, problem.target_ms
+def _key(plugin: Plugin, options: Mapping[str, Any], task: Problem | Brief, folder: Path) -> str:
     return fingerprint(
         [
             (str(plugin.module), plugin.attribute, plugin.package, plugin.installation),
             (dict(options), str(folder) if options else None),  # an option may be a relative path
-            hashlib.sha256(matrices.tobytes()).hexdigest(),
-            (limits, budget, problem.clock.__name__, problem.seed, start or None),
+            (task.seconds and float(task.seconds), task.steps, task.seed),
+            _question(task) if isinstance(task, Problem) else None,
         ]
     )
+
+
+def _question(problem: Problem) -> object:
+    matrices = np.array([problem.delays, problem.demand], dtype="<f8")
+    start = problem.start and sorted(sorted(map(int, edge)) for edge in problem.start.edges())
+    return [
+        hashlib.sha256(matrices.tobytes()).hexdigest(),
+        (problem.k, problem.max_degree, problem.max_links, problem.target_ms),
+        (dict(problem.objective), problem.pareto, problem.clock.__name__),
+        (start or None, problem.max_changes, problem.keep_start),
+    ]

@@ -1,12 +1,12 @@
 """What trials will cost, before anything runs. The constants are from one machine."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from testbed.emulation import frames
 from testbed.emulation.flows import HEAD_START_S, Flow, Workload, wave_count
 from testbed.emulation.layout import Layout
-from testbed.emulation.patterns import Names, pairs
+from testbed.emulation.patterns import Names, Pair, pairs
 from testbed.emulation.spec import MOST_DILATION, EmulationSpec, TrafficSpec
 from testbed.topology.model import Topology
 
@@ -43,10 +43,14 @@ def estimate_seconds(
     return _START_S + work + _IDLE_S * dilation * waiting
 
 
+def _pairs(topology: Topology, entry: TrafficSpec, names: Names) -> Iterator[Pair]:
+    return pairs(Layout(topology, 0, EmulationSpec()), entry, 0, names)
+
+
 def _flow_count(topology: Topology, entry: TrafficSpec, names: Names) -> int:
     hosts = sum(node.hosts for node in topology.nodes)
-    if entry.matrix:
-        hosts = sum(1 for _ in pairs(Layout(topology, 0, EmulationSpec()), entry, 0, names))
+    if entry.matrix or entry.pattern == "required":
+        hosts = sum(1 for _ in _pairs(topology, entry, names))
     elif entry.pattern == "all-pairs":
         hosts *= hosts - 1
     return entry.streams * (entry.senders or len(entry.pairs or ()) or hosts)
@@ -60,6 +64,8 @@ def _frames_per_s(topology: Topology, entry: TrafficSpec, flows: int) -> float:
         narrow = 3 if entry.pattern in ("to-root", "from-root", "incast") else len(rates)
         mbps = rates[len(rates) // 2] * min(flows // entry.streams, narrow, len(rates))
         return _STREAMING * ways * 125_000 * mbps / frames.LARGEST_FRAME
+    if entry.pattern == "required":
+        return probe.packets_per_s * sum(pair.weight for pair in _pairs(topology, entry, None))
     size = float(frames.on_the_wire(probe.transport, probe.payload))
     return ways * flows * probe.packets_per_s * math.ceil(size / frames.LARGEST_FRAME)
 

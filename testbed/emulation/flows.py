@@ -11,6 +11,7 @@ from testbed.emulation.layout import Layout
 from testbed.emulation.patterns import Names, Pair, pairs
 from testbed.emulation.traffic_spec import TrafficSpec
 from testbed.errors import InputError
+from testbed.topology.blueprint import RequiredFlow
 from testbed.traffic.base import Probe
 
 _WAVE_FLOWS, _WAVE_MB = 1024, 4096
@@ -35,6 +36,7 @@ class Flow:
     seed: float
     start_s: float
     measured: bool  # or background
+    required: RequiredFlow | None = None
 
     @property
     def tracers(self) -> list[Tracer]:
@@ -93,8 +95,9 @@ def _add(
 ) -> None:
     """First packets are spread over one interval, except in an incast."""
     together = probe.bulk or traffic.pattern == "incast"
-    spread_s = 0.0 if together else min(1 / probe.packets_per_s, probe.seconds)
-    for turn, (source, destination, weight) in enumerate(streams):
+    fastest = probe.weighted(max(stream.weight for stream in streams))
+    spread_s = 0.0 if together else min(1 / fastest.packets_per_s, probe.seconds)
+    for turn, (source, destination, weight, required) in enumerate(streams):
         flow = Flow(
             source=source,
             destination=destination,
@@ -104,5 +107,6 @@ def _add(
             seed=draw.uniform(0.001, 0.999),
             start_s=(start_s or 0.0) + spread_s * turn / len(streams),
             measured=start_s is not None,
+            required=required,
         )
         wave.append(flow)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from testbed.emulation.layout import Layout
 from testbed.emulation.traffic_spec import TrafficSpec
 from testbed.errors import InputError
+from testbed.topology.blueprint import Blueprint, RequiredFlow
 from testbed.topology.demand import DemandFile, demand_matrix
 
 _HOT_SHARE = 0.5
@@ -22,6 +23,7 @@ class Pair(NamedTuple):
     source: int  # hosts
     destination: int
     weight: float = 1.0
+    required: RequiredFlow | None = None
 
 
 def demand_of(
@@ -29,7 +31,7 @@ def demand_of(
 ) -> NDArray[np.float64]:
     """The weights between n sites that the measured traffic implies, each entry counting alike."""
     total = np.zeros((n, n))
-    for entry in traffic:
+    for entry in (entry for entry in traffic if not entry.needs_blueprint):
         rooted, uniform = (demand_matrix(kind, n, root) for kind in ("root", "uniform"))
         if entry.matrix:
             demand = demand_matrix(DemandFile(file=entry.matrix), n, root, names)
@@ -44,6 +46,8 @@ def demand_of(
 
 def pairs(layout: Layout, traffic: TrafficSpec, seed: int, names: Names = None) -> Iterator[Pair]:
     """Pairs of hosts on different nodes. Raises InputError where the network has none."""
+    if traffic.pattern == "required":
+        return _required(layout, traffic)
     node_of = [node for node, _ in layout.hosts]
     if len(set(node_of)) < 2:
         raise InputError("traffic needs hosts on two nodes at least")
@@ -73,6 +77,16 @@ def pairs(layout: Layout, traffic: TrafficSpec, seed: int, names: Names = None) 
             if any(a == b for a, b in listed) or len(set(listed)) < len(listed):
                 raise InputError("`pairs` must join different nodes, each pair once; see `streams`")
             return (Pair(layout.host_at(a), layout.host_at(b)) for a, b in listed)
+
+
+def _required(layout: Layout, traffic: TrafficSpec) -> Iterator[Pair]:
+    """The one pattern whose hosts may share a node."""
+    assert isinstance(layout.topology, Blueprint)
+    probe_mbps = 8e-6 * traffic.options.packets_per_s * traffic.options.payload
+    for flow in layout.topology.flows:
+        source = layout.host_at(layout.node(flow.source)) + flow.source_host
+        destination = layout.host_at(layout.node(flow.destination)) + flow.destination_host
+        yield Pair(source, destination, flow.bandwidth_mbps / probe_mbps, flow)
 
 
 def _partners(hosts: list[int], node_of: list[int], draw: random.Random) -> list[int]:

@@ -1,6 +1,6 @@
 """A wave of flows, planned for the agent."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,7 +36,12 @@ class Round:
 
     @cached_property
     def routes(self) -> routing.Routes:
-        return routing.routes(self.layout, self.tracers, self.seed)
+        return self._routes_without(frozenset())
+
+    def _routes_without(self, down: Set[int]) -> routing.Routes:
+        required = ((at, flow.required) for at, flow in enumerate(self.flows))
+        pinned = {at: flow.route for at, flow in required if flow and flow.route}
+        return routing.routes(self.layout, self.tracers, self.seed, down, pinned)
 
     @property
     def paths(self) -> list[list[int]]:
@@ -59,7 +64,7 @@ class Round:
         if self.layout.settings.controller:
             return []
         states = [down for _, down in self.timeline]
-        failed = [routing.routes(self.layout, self.tracers, self.seed, down) for down in states]
+        failed = map(self._routes_without, states)
         return routing.tables(self.routes, list(zip(states, failed, strict=True)))
 
     def plan(self, dilation: float) -> RoundPlan:

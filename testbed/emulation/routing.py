@@ -2,8 +2,9 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from testbed.agent.plan import Rule, Table, Tracer, host_ip
@@ -25,14 +26,41 @@ class Routes:
 
 
 def routes(
-    layout: Layout, tracers: Sequence[Tracer], seed: int, down: Set[int] = frozenset()
+    layout: Layout,
+    tracers: Sequence[Tracer],
+    seed: int,
+    down: Set[int] = frozenset(),
+    pinned: Mapping[int, Sequence[str]] | None = None,
 ) -> Routes:
+    """`pinned` has the nodes that some tracers must pass, for as long as those links are up."""
     choose = _by_path if layout.settings.routing == "ksp" else _by_destination
     found = choose(layout, tracers, seed, down)
     for tracer in tracers:
         switch, port = layout.ports.hosts[tracer.destination]
         found.ports[switch, _to(tracer.destination)] = [port]
+    if pinned:
+        _pin(layout, found, tracers, pinned, down)
     return found
+
+
+def _pin(
+    layout: Layout,
+    found: Routes,
+    tracers: Sequence[Tracer],
+    pinned: Mapping[int, Sequence[str]],
+    down: Set[int],
+) -> None:
+    slowest_first = sorted(range(len(layout.delays_ms)), key=lambda at: -layout.delays_ms[at])
+    arcs = (arc for link in slowest_first if link not in down for arc in (2 * link, 2 * link + 1))
+    exits = layout.ports.arcs
+    between = {(exits[arc][0], exits[arc ^ 1][0]): arc for arc in arcs}
+    for at, names in pinned.items():
+        hops = list(pairwise(map(layout.node, names)))
+        if all(hop in between for hop in hops):
+            found.typical[at] = [between[hop] for hop in hops]
+        found.allowed[at] = set(found.typical[at])
+        for arc in found.typical[at]:
+            found.ports[exits[arc][0], _of_flow(tracers[at])] = [exits[arc][1]]
 
 
 def tables(intact: Routes, failed: Sequence[tuple[Set[int], Routes]]) -> list[Table]:
@@ -60,6 +88,15 @@ def arp_rules(rules: Sequence[Rule]) -> list[Rule]:
 
 def _to(host: int) -> Match:
     return _IP, ("ipv4_dst", host_ip(host))
+
+
+def _of_hosts(tracer: Tracer) -> Match:
+    return *_to(tracer.destination), ("ipv4_src", host_ip(tracer.source))
+
+
+def _of_flow(tracer: Tracer) -> Match:
+    protocol = "ip_proto", _PROTOCOLS[tracer.transport]
+    return *_of_hosts(tracer), protocol, (f"{tracer.transport}_dst", tracer.port)
 
 
 def _by_destination(layout: Layout, tracers: Sequence[Tracer], seed: int, down: Set[int]) -> Routes:
@@ -99,11 +136,10 @@ def _by_path(layout: Layout, tracers: Sequence[Tracer], seed: int, down: Set[int
         if ends not in options:
             options[ends] = shortest_paths(layout.topology, *ends, layout.settings.paths, down=down)
             turns[ends] = random.Random(f"{seed} {ends}").getrandbits(32)
-        match = *_to(tracer.destination), ("ipv4_src", host_ip(tracer.source))
+        match = _of_hosts(tracer)
         # The first flow of two hosts gives the path for all of theirs that ports cannot tell apart.
         if match in taken and tracer.transport in _PROTOCOLS and not tracer.fragmented:
-            protocol = "ip_proto", _PROTOCOLS[tracer.transport]
-            match = *match, protocol, (f"{tracer.transport}_dst", tracer.port)
+            match = _of_flow(tracer)
         if match not in taken:
             turns[ends] += 1
             paths, node, taken[match] = options[ends] or [[]], ends[0], []

@@ -13,7 +13,9 @@ from testbed.emulation.fidelity import Verdict
 from testbed.emulation.layout import Layout
 from testbed.emulation.measurement import Measurement
 from testbed.emulation.outcome import Floats, FlowOutcome, Outcome
+from testbed.topology.blueprint import RequiredFlow
 
+_DELIVERED = 0.99  # of a required flow's packets and rate
 _PCAP_HEADER, _PCAP_RECORD, _PCAP_TIME = 24, struct.Struct("<4I"), struct.Struct("<2I")
 
 
@@ -79,7 +81,23 @@ def flow_row(layout: Layout, one: FlowOutcome) -> dict[str, Any]:
         row["jitter_ms"] = np.abs(np.diff(delays)).mean()
     if layout.settings.failures and probe.transport != "tcp":
         row["outage_ms"] = _outage_ms(one)
-    return row
+    return row | _compliance(one.flow.required, row) if one.flow.required else row
+
+
+def _compliance(flow: RequiredFlow, row: Mapping[str, Any]) -> dict[str, Any]:
+    """A verdict is empty where nothing was required, or the sender fell short of the rate."""
+    floor_mbps = _DELIVERED * flow.bandwidth_mbps
+    whole = row["received"] >= _DELIVERED * row["sent"]
+    in_time = whole and row["p99_ms"] <= (flow.delay_ms or 0)
+    tried = row["offered_mbps"] >= floor_mbps
+    carried = row["throughput_mbps"] >= _DELIVERED * min(row["offered_mbps"], flow.bandwidth_mbps)
+    return {
+        "required_flow": flow.name,
+        "required_ms": math.nan if flow.delay_ms is None else flow.delay_ms,
+        "required_mbps": flow.bandwidth_mbps,
+        "delay_met": "" if flow.delay_ms is None else "yes" if in_time else "no",
+        "bandwidth_met": "no" if not (whole and carried) else "yes" if tried else "",
+    }
 
 
 def _mbps(size: int, moments_s: Floats, seconds: float) -> float:

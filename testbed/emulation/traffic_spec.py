@@ -22,7 +22,15 @@ from testbed.traffic.base import Probe
 MOST_SWEEP_POINTS = 200
 
 Pattern = Literal[
-    "to-root", "from-root", "all-pairs", "permutation", "incast", "hotspot", "demand", "pairs"
+    "to-root",
+    "from-root",
+    "all-pairs",
+    "permutation",
+    "incast",
+    "hotspot",
+    "demand",
+    "pairs",
+    "required",
 ]
 _PATTERN_KEYS = {
     "senders": "incast",
@@ -31,6 +39,8 @@ _PATTERN_KEYS = {
     "matrix": "demand",
     "pairs": "pairs",
 }
+_REQUIRED_DEFAULTS = {"size": 1400, "duration": 1.0}
+_UNFRAGMENTED = 1472
 _UNITS = {"ms": Milliseconds, "s": Seconds, "B": Bytes}
 _OPTIONS = {name: {f.name: f for f in dataclasses.fields(kind)} for name, kind in PROBES.items()}
 
@@ -84,9 +94,10 @@ class TrafficSpec(_ProbeKeys):
         for key in ("probe", "pattern", "protocol", "gaps", "sizes", "congestion"):
             if isinstance(data.get(key), str):
                 data[key] = data[key].lower()
+        preferred = _REQUIRED_DEFAULTS if data.get("pattern") == "required" else {}
         for key, option in _OPTIONS.get(str(data.get("probe")), {}).items():
             if data.get(key) is None:
-                data[key] = option.default
+                data[key] = preferred.get(key, option.default)
         for key, pattern in ("pairs", "pairs"), ("matrix", "demand"):
             if data.get(key):
                 data.setdefault("pattern", pattern)
@@ -117,12 +128,26 @@ class TrafficSpec(_ProbeKeys):
             raise ValueError("ping runs one flow between two hosts; remove `streams`")
         if self.background and (self.background.probe == "ping" or self.background.background):
             raise ValueError("`background` takes ditg or iperf3, with no background of its own")
+        if self.pattern == "required":
+            self._check_required()
         self.options  # noqa: B018 - the probe checks its keys against each other
         if self.sweep:
             self.sweep.update(self._checked_sweep(info))
         if self.sweep or (self.background and self.background.sweep):
             self.expand()
         return self
+
+    def _check_required(self) -> None:
+        free = {"size", "duration", "gaps", "gap_shape"}
+        keys = self.model_dump(include=set(_OPTIONS[self.probe]) - free)
+        changed = any(value != _OPTIONS[self.probe][key].default for key, value in keys.items())
+        if self.probe != "ditg" or changed or self.streams > 1:
+            raise ValueError(
+                "`pattern: required` sends each flow's own rate over UDP; use `probe: ditg`, "
+                f"and of its keys only {', '.join(sorted(free))}"
+            )
+        if self.options.payload > _UNFRAGMENTED:  # a fragment has no port to tell its route by
+            raise ValueError(f"with `pattern: required`, size is at most {_UNFRAGMENTED}")
 
     def _checked_sweep(self, info: ValidationInfo) -> dict[str, tuple[Any, ...]]:
         """The swept values in their keys' own units."""
@@ -141,6 +166,11 @@ class TrafficSpec(_ProbeKeys):
     @property
     def options(self) -> Probe:
         return PROBES[self.probe](**{key: getattr(self, key) for key in _OPTIONS[self.probe]})
+
+    @property
+    def needs_blueprint(self) -> bool:
+        """Whether only a network with required flows of its own can carry it."""
+        return "required" in (self.pattern, self.background and self.background.pattern)
 
     @property
     def random(self) -> bool:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from testbed.reports.compliance import compliances
 from testbed.reports.entry import Entry
 from testbed.reports.measures import count, listed, number
 from testbed.reports.ranking import Comparison
@@ -22,7 +23,7 @@ class Flag(NamedTuple):
 
 
 def flags(comparison: Comparison) -> list[Flag]:
-    checks = _unsound, _losses, _grounds, _placements, _equipment, _traffic, _notes
+    checks = _unsound, _requirements, _losses, _grounds, _placements, _equipment, _traffic, _notes
     return [flag for check in checks for flag in check(comparison)]
 
 
@@ -56,6 +57,13 @@ def _unsound(comparison: Comparison) -> Iterator[Flag]:
             f"Queues or configured faults, not the emulator, set the result of {listed(congested)}."
         )
         yield Flag("Congested", text)
+
+
+def _requirements(comparison: Comparison) -> Iterator[Flag]:
+    for found in compliances([comparison]):
+        which = f": {listed(found.missed)}" * bool(found.missed)
+        title = "Requirement missed" if found.missed else "Requirement"
+        yield Flag(title, f"{found.headline}{which}.", grave=bool(found.missed))
 
 
 def _losses(comparison: Comparison) -> Iterator[Flag]:

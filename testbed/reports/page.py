@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from testbed.reports import charts, fairness, measures, palette, verdict
 from testbed.reports.charts.networks import galleries
+from testbed.reports.compliance import compliances
 from testbed.reports.entry import Entry
 from testbed.reports.ranking import LOSS_ALLOWANCE, Comparison
 from testbed.reports.study import BOX, OUTCOMES, Study, grouped
@@ -35,6 +36,7 @@ def render_page(study: Study, comparisons: Sequence[Comparison], baseline: str |
             study=study,
             tables=[Table(comparison) for comparison in comparisons],
             baseline=baseline,
+            compliances=list(compliances(comparisons)),
             styles=palette.styles(study.labels),
             details=[group for group in charts.by_comparison(comparisons) if group.charts],
             trends=[group for group in charts.trends(comparisons) if group.charts],
@@ -66,6 +68,7 @@ def _environment() -> Environment:
         "flags": fairness.flags,
         "whiskers": _whiskers,
         "asset": _asset,
+        "NOTHING": measures.NOTHING,
         "VERSUS": VERSUS,
         "LOSS_ALLOWANCE": LOSS_ALLOWANCE,
         "SCALE": palette.SCALE,

@@ -38,9 +38,14 @@ class Graph:
     names: Sequence[str]
     sites: Sequence[int | None]
     hosts: Sequence[int]
-    positions: NDArray[np.float64]  # n x 2, within BOX, y downwards
+    lay_out: Callable[[], NDArray[np.float64]]  # slow, and only drawings need it
     ends: NDArray[np.int64]  # a row for each link
     delays_ms: NDArray[np.float64]
+
+    @cached_property
+    def positions(self) -> NDArray[np.float64]:
+        """n x 2, within BOX, y downwards."""
+        return self.lay_out()
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +59,9 @@ class Network:
     hostless: int = 0  # switches without a host
     notes: Sequence[str] = ()
     metrics: Mapping[str, Any] = field(default_factory=dict)
-    curve: Sequence[tuple[float, int, float, int]] = ()  # seconds, steps, delay_ms, links
+    curve: Sequence[tuple[float, int, float, int]] = ()  # seconds, steps, cost, links
+    objective: Mapping[str, float] = field(default_factory=dict)  # its designer's weights
+    values: Mapping[str, float] = field(default_factory=dict)  # predicted, by objective
     bound_ms: float | None = None
     graph: Callable[[], Graph] | None = None  # read only for the few that are drawn
 
@@ -80,6 +87,7 @@ class Trial:
     seeds: Mapping[str, int] = field(default_factory=dict)
     varied: Sequence[str] = ()
     ground: str = "own"
+    front: str = ""  # the Pareto front that the topology is a point of
     facts: Mapping[str, str | float | None] = field(default_factory=dict)  # of the machine
     network: Network | None = None
     flows: pd.DataFrame | None = None  # None unless it was measured

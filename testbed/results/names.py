@@ -25,6 +25,6 @@ def graph_names(manifest: Manifest) -> dict[tuple[str, int], str]:
     several = len(subjects) > len({name for name, _ in subjects})
     is_sweep = several or len(set(manifest.campaign.get("nodes") or ())) > 1
     return {
-        (name, nodes): file_name(f"{name}-{nodes}" if is_sweep else name) + ".graphml"
+        (name, nodes): file_name(f"{name}-{nodes}" if is_sweep and nodes else name) + ".graphml"
         for name, nodes in subjects
     }

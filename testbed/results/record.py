@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from testbed.topology.blueprint import RequiredFlow
+
 FORMAT = 1
 KIND = "testbed results"
 
@@ -26,7 +28,7 @@ class PlannedTrial(Record):
     folder: str = Field(pattern=r"^\w[\w.-]*$")
     topology: str  # unique within the campaign
     size: int | None  # the entry of `nodes` it was planned for; None if it sizes itself
-    nodes: int  # the comparison it belongs to: `size`, or else its own count of switches
+    nodes: int  # `size`, or else its own count of switches; 0 where only its designer can tell
     traffic: str  # unique within the campaign
     probe: str
     repetition: int  # from 1
@@ -37,6 +39,7 @@ class PlannedTrial(Record):
     varied: tuple[str, ...] = ()  # the purposes redrawn in each repetition; none: no interval
     # Equal where link delays came from the same matrix. "own" for a file with its own delays.
     ground: str = "own"
+    front: str = ""  # the name of the Pareto front that the topology is a point of
 
 
 class DesignRecord(Record):
@@ -45,7 +48,9 @@ class DesignRecord(Record):
     bound_ms: float | None = None
     steps: int | None = None
     seconds: float | None = None
-    curve: tuple[tuple[float, int, float, int], ...] = ()  # seconds, steps, delay_ms, links
+    curve: tuple[tuple[float, int, float, int], ...] = ()  # seconds, steps, cost, links
+    objective: dict[str, float] = {"delay": 1.0}  # the weights that make up the cost
+    values: dict[str, float] = {}  # predicted, of each objective
 
 
 class NetworkRecord(Record):
@@ -63,6 +68,7 @@ class NetworkRecord(Record):
     member: str = ""  # of a generator's family, such as "fat-tree (k=4)"
     hostless: int = 0  # switches without a host
     shape: str = ""  # equal in networks with the same links, delays and hosts
+    flows: tuple[RequiredFlow, ...] = ()  # that it was built for
 
 
 class Attempt(Record):

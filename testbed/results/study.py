@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from testbed.reports.study import BOX, Graph, Network, Run, Study, Trial
 from testbed.results.digest import read_digest
@@ -46,8 +47,10 @@ def _shared(record: Record, kind: type[Trial | Network]) -> dict[str, Any]:
 
 def _trial(run: Run, stored: StoredTrial, label: str) -> Trial:
     probe = PROBES.get(stored.plan.probe)
+    network = _network(stored)
+    nodes = stored.plan.nodes or (network.switches if network else 0)
     return Trial(
-        **_shared(stored.plan, Trial),
+        **_shared(stored.plan.model_copy(update={"nodes": nodes}), Trial),
         run=run,
         label=label,
         outcome=stored.outcome,
@@ -56,7 +59,7 @@ def _trial(run: Run, stored: StoredTrial, label: str) -> Trial:
         facts=stored.result.facts if stored.result else {},
         round_trip=bool(stored.result and stored.result.round_trip),
         bulk=bool(probe and probe.bulk),
-        network=_network(stored),
+        network=network,
         flows=stored.flows() if stored.measured else None,
         digest=read_digest(stored) if stored.measured else {},
     )
@@ -76,21 +79,27 @@ def _network(stored: StoredTrial) -> Network | None:
     return Network(
         **_shared(record, Network),
         curve=record.design.curve if record.design else (),
+        objective=record.design.objective if record.design else {},
+        values=record.design.values if record.design else {},
         bound_ms=record.design.bound_ms if record.design else None,
         graph=cache(partial(_graph, stored)) if stored.measured else None,
     )
 
 
 def _graph(stored: StoredTrial) -> Graph:
-    from testbed.topology.drawing import fitted
-
     topology = stored.topology
-    points = fitted(topology, *BOX)
+
+    def lay_out() -> NDArray[np.float64]:
+        from testbed.topology.drawing import fitted
+
+        points = fitted(topology, *BOX)
+        return np.asarray(points + (BOX - points.max(axis=0)) / 2)
+
     return Graph(
         names=[node.name for node in topology.nodes],
         sites=[node.site for node in topology.nodes],
         hosts=[node.hosts for node in topology.nodes],
-        positions=points + (BOX - points.max(axis=0)) / 2,
+        lay_out=lay_out,
         ends=np.array([(link.a, link.b) for link in topology.links], np.int64).reshape(-1, 2),
         delays_ms=np.array([link.delay_ms for link in topology.links], float),
     )

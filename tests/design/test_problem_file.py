@@ -18,7 +18,7 @@ def write(tmp_path):
 
 
 def test_labels_name_the_root_and_the_design_s_nodes(write):
-    problem, ground = read_problem(write("delays: {file: delays.csv}\nroot: b\nk: 1"), {})
+    problem, ground, _ = read_problem(write("delays: {file: delays.csv}\nroot: b\nk: 1"), {})
     assert problem.demand.tolist() == [[0, 0, 0], [1, 0, 1], [0, 0, 0]]
     topology = as_topology(((0, 1), (1, 2)), ground)
     assert [(node.name, node.site) for node in topology.nodes] == [("a", 0), ("b", 1), ("c", 2)]

@@ -67,3 +67,15 @@ def test_overlapping_failures_add_up(network):
         (5, {1, 2, 3}),
         (6, {1, 2}),
     ]
+
+
+@pytest.mark.parametrize("how", ["delay", "ecmp", "ksp"])
+def test_a_pinned_route_holds_until_it_breaks(network, how):
+    ring = network([(at, (at + 1) % 5, 1) for at in range(5)])
+    layout, draw = Layout(ring, 0, EmulationSpec(routing=how, paths=1)), random.Random(0)
+    tracers = [Tracer(0, 1, "udp", port, False) for port in (1, 2)]
+    long_way = {0: [ring.nodes[at].name for at in (0, 4, 3, 2, 1)]}
+    intact, broken = (routing.routes(layout, tracers, 0, down, long_way) for down in (set(), {2}))
+    before, after = (table["rules"] for table in routing.tables(intact, [({2}, broken)]))
+    assert [follow(layout, before, tracer, 0, draw) for tracer in tracers] == [[4, 3, 2, 1], [0]]
+    assert [follow(layout, after, tracer, 0, draw) for tracer in tracers] == [[0], [0]]

@@ -39,7 +39,7 @@ def train(
 ) -> Design:
     """The best feasible graph that the agent's own actions reach within the problem's budget."""
     rng = np.random.default_rng(problem.seed)
-    with _one_thread():
+    with one_thread():
         task = (PaperTask if options.preset == "paper" else GuidedTask)(problem, options, rng)
         run = _Run(problem, task, make_agent(task, options, rng), rng)
         return run.finish(options.train, _checkpoint_path(problem, options))
@@ -109,7 +109,7 @@ def _checkpoint_path(problem: Problem, options: AgentOptions) -> Path | None:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Networks this small run fastest on one thread, and then also repeat to the last bit."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

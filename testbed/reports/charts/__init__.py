@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from testbed.reports.charts import across, heat, within
+from testbed.reports.charts import across, fronts, heat, within
 from testbed.reports.charts.model import Chart, HeatMap
 from testbed.reports.ranking import Comparison
 from testbed.reports.study import grouped
@@ -18,7 +18,9 @@ class Group(NamedTuple):
 def by_comparison(comparisons: Sequence[Comparison]) -> list[Group]:
     groups = []
     for comparison in comparisons:
-        charts: list[Chart | HeatMap] = [*within.charts(comparison), *heat.charts(comparison)]
+        charts: list[Chart | HeatMap] = [
+            chart for kind in (fronts, within, heat) for chart in kind.charts(comparison)
+        ]
         groups.append(Group(comparison.title, charts))
     return groups
 

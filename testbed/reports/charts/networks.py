@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from testbed.reports.charts.fronts import OBJECTIVES
 from testbed.reports.charts.model import Chart, Series
 from testbed.reports.measures import counted, number
 from testbed.reports.palette import on_scale
@@ -93,11 +94,20 @@ def _links(graph: Graph, low: float, high: float) -> dict[str, NDArray[np.float6
 
 def _learning(trials: Sequence[Trial]) -> Iterator[Chart]:
     designs = {(t.label, t.repetition): t.network for t in trials if t.network and t.network.curve}
-    if not designs:
-        return
+    for aim, alike in grouped(designs.items(), lambda d: tuple(d[1].objective.items())).items():
+        yield from _curves(dict(alike), dict(aim))
+
+
+def _curves(designs: dict[tuple[str, int], Network], aim: dict[str, float]) -> Iterator[Chart]:
+    """Of designs with one objective; the costs of others do not compare."""
+    words = "".join(f"-{name}" for name in aim if set(aim) != {"delay"})
+    y_label = "Cost: " + ", ".join(f"{name} {weight:.2g}" for name, weight in aim.items())
+    if len(aim) == 1 and "throughput" not in aim:
+        y_label = OBJECTIVES[next(iter(aim))]
+    score = "cost of its objective" if words else "demand-weighted mean one-way delay"
     note = (
-        "The best design so far, a line for each repetition. Its score is the demand-weighted mean "
-        "one-way delay that the designer predicts; it is not a measurement."
+        f"The best design so far, a line for each repetition. Its score is the {score} that the "
+        "designer predicts; it is not a measurement."
     )
     for column, (name, x_label) in enumerate([("time", "Design time (s)"), ("steps", "Steps")]):
         series = []
@@ -114,6 +124,5 @@ def _learning(trials: Sequence[Trial]) -> Iterator[Chart]:
         if len(bounds) == 1 and (bound := bounds.pop()) is not None:
             end = max(one.x[-1] for one in series)
             series.append(Series("Lower bound", [start, end], [bound, bound], markers=False))
-        title, y_label = f"Learning curves by {name}", "Predicted one-way delay (ms)"
-        labels = f"learning-{name}", title, note, x_label, y_label
+        labels = f"learning{words}-{name}", f"Learning curves by {name}", note, x_label, y_label
         yield Chart(*labels, series, log_x=log_x, from_zero=False)

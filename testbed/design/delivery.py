@@ -1,0 +1,92 @@
+"""A finished design, or a front of them, as files and as words."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from testbed.design.checking import changes
+from testbed.design.front import spread
+from testbed.design.problem_file import ProblemFile, as_topology, site_names
+from testbed.design.store import StoredDesign
+from testbed.inputs.files import write_text
+from testbed.topology.formats import write_topology
+
+_COLUMNS = {"delay": "delay_ms", "cable": "cable_ms", "failure": "failure_ms"}
+_WORDS = {
+    "cable": "{:.6g} ms of cable",
+    "throughput": "a throughput bound of {:.6g}",
+    "failure": "{:.6f} ms after the worst link failure",
+}
+
+
+class Delivery:
+    """`out` takes one design. A front's are numbered beside it, with a table of them."""
+
+    def __init__(self, asked: ProblemFile, design: StoredDesign, out: Path) -> None:
+        self._asked, self._design = asked, design
+        self._table = out.with_name(f"{out.stem}-front.csv")
+        front, wanted = design.front, asked.spec.pareto
+        front = front if wanted is True else tuple(spread(front, min(wanted, len(front))))
+        digits = len(str(len(front)))
+        self.files = {
+            out.with_stem(f"{out.stem}-{number:0{digits}}"): point
+            for number, point in enumerate(front, 1)
+        } or {out: design}
+
+    def write(self) -> None:
+        for path, design in self.files.items():
+            write_topology(as_topology(design.edges, self._asked.ground), path)
+        if self._design.front:
+            rows = [
+                {"design": at, **_figures(one)} for at, one in enumerate(self.files.values(), 1)
+            ]
+            lines = [rows[0], *(row.values() for row in rows)]
+            write_text(self._table, "".join(f"{','.join(map(str, line))}\n" for line in lines))
+
+    def facts(self) -> dict[str, Any]:
+        design = self._design
+        facts = design.model_dump(exclude={"front"}) | self._changes(design)
+        facts |= {"optimal": design.optimal, "links": len(design.edges)}
+        facts["curve"] = [point._asdict() for point in design.curve]
+        if design.front:
+            facts["front"] = [
+                {"file": str(path), **_figures(one), "edges": one.edges, **self._changes(one)}
+                for path, one in self.files.items()
+            ]
+        return facts
+
+    def lines(self) -> Iterator[str]:
+        design, paths = self._design, list(self.files)
+        for path, one in self.files.items():
+            yield f"{path}: " * bool(design.front) + _described(one)
+            for verb, links in self._changes(one).items():
+                if links:
+                    yield f"  {verb}: {', '.join(map(' to '.join, links))}"
+        took = f"{'From the cache; it took' if design.cached else 'Took'} {design.seconds:.1f} s"
+        yield took + f"; --steps {design.steps} replays it" * bool(design.steps)
+        yield f"Wrote these and {self._table}" if design.front else f"Wrote {paths[0]}"
+
+    def _changes(self, design: StoredDesign) -> dict[str, list[Sequence[str]]]:
+        if self._asked.problem.start is None:
+            return {}
+        names, found = site_names(self._asked.ground), changes(self._asked.problem, design.edges)
+        return {
+            verb: [(names[a], names[b]) for a, b in links]
+            for verb, links in zip(("added", "removed"), found, strict=True)
+        }
+
+
+def _figures(design: StoredDesign) -> dict[str, float]:
+    values = design.values | {"delay": design.score_ms, "links": len(design.edges)}
+    return {_COLUMNS.get(name, name): value for name, value in values.items()}
+
+
+def _described(design: StoredDesign) -> str:
+    links = len(design.edges)
+    text = f"{design.score_ms:.6f} ms with {links} links"
+    text += "".join(f", {_WORDS[k].format(v)}" for k, v in design.values.items() if k in _WORDS)
+    if design.optimal:
+        text += ", proven optimal" + ", with the fewest links" * (design.bound_links == links)
+    elif design.bound_ms is not None:
+        text += f"; not proven optimal, but no design is below {design.bound_ms:.6f} ms"
+    return text

@@ -1,0 +1,88 @@
+"""The keys that a problem file shares with a campaign's designer entries."""
+
+from typing import Annotated, Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field, StrictBool
+
+from testbed.design.contract import Problem
+from testbed.design.existing import Existing, StartSpec
+from testbed.inputs.spec import Spec, suggestion
+from testbed.inputs.units import Seconds, Whole
+
+Count = Annotated[Whole, Field(ge=1, lt=2**62)]
+Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
+Objective = Literal["delay", "links", "cable", "throughput", "failure"]
+Weights = dict[Objective, Annotated[float, Field(gt=0)]]
+MOST_POINTS = 200
+
+
+def _weighed(value: Any) -> Any:
+    """Names without weights count alike."""
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list | tuple | dict):
+        return value
+    weights = {}
+    for name in names:
+        if (word := str(name).strip().casefold()) not in get_args(Objective):
+            raise ValueError(f"{name!r} is no objective; {suggestion(name, get_args(Objective))}")
+        weights[word] = names[name] if isinstance(names, dict) else 1
+    return weights
+
+
+class Limits(Spec):
+    k: Count = Field(2, description="Still connected after any k-1 nodes fail.")
+    max_degree: Count | None = Field(None, description="The most links at one node.")
+    max_links: Count | None = Field(None, description="The most links in all.")
+    seconds: Annotated[Seconds, Field(gt=0)] | None = Field(None, description="Time to design.")
+    steps: Count | None = Field(None, description="A budget that gives the same design each time.")
+    objective: (
+        Annotated[
+            Weights,
+            Field(min_length=1),
+            BeforeValidator(_weighed, json_schema_input_type=Objective | list[Objective] | Weights),
+        ]
+        | None
+    ) = Field(None, description="What to design for, in place of delay: names, or their weights.")
+    pareto: StrictBool | Annotated[Whole, Field(ge=2, le=MOST_POINTS)] = Field(
+        False, description="Designs from the front between the objectives, or how many."
+    )
+    start: StartSpec | None = Field(None, description="A topology file to improve on.")
+    max_changes: Count | None = Field(None, description="The most links to add and remove in all.")
+    keep_start: bool = Field(False, description="Remove no link of `start`.")
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """A front needs two objectives: it pairs a single one with delay, and delay with links."""
+        named: dict[str, float] = dict((self.objective or {}).items()) or {"delay": 1}
+        if self.pareto and len(named) == 1:
+            named = dict.fromkeys(["delay", *({*named} - {"delay"} or ["links"])], 1)
+        return {name: weight / sum(named.values()) for name, weight in named.items()}
+
+    def connectivity(self, existing: Existing | None) -> int:
+        """By default, a few changes are not asked to make a network safer than it is."""
+        if "k" in self.model_fields_set or not existing or "failure" in self.weights:
+            return self.k
+        import networkx as nx
+
+        return self.k if nx.is_biconnected(existing.graph()) else 1
+
+    def problem(
+        self,
+        delays: NDArray[np.float64],
+        demand: NDArray[np.float64],
+        seed: int,
+        existing: Existing | None,
+    ) -> Problem:
+        plain = {"max_degree", "max_links", "seconds", "steps", "max_changes", "keep_start"}
+        return Problem(
+            delays,
+            demand,
+            k=self.connectivity(existing),
+            seed=seed,
+            objective=self.weights,
+            pareto=bool(self.pareto),
+            start=existing.graph() if existing else None,
+            **self.model_dump(include=plain),
+        )
