@@ -1,6 +1,8 @@
 """The attributes that a catalogue gives its kinds, and their values as people type them."""
 
 import math
+import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
@@ -9,7 +11,10 @@ from pydantic import BeforeValidator, Field, model_validator
 from testbed.inputs.spec import Spec, suggestion
 from testbed.inputs.units import BYTES, MBPS, MILLISECONDS, NUMBER, Unit
 
-GIB = Unit("GiB", {**BYTES.sizes, "tb": Decimal(10**12), "tib": Decimal(2**40)}, "4GiB or 512MB")
+_MORE_SIZES = {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40, "tib": 2**40, "tb": 10**12}
+GIB = Unit(
+    "GiB", {**BYTES.sizes, **{k: Decimal(v) for k, v in _MORE_SIZES.items()}}, "4GiB or 512MB"
+)
 UNITS = {
     "number": NUMBER,
     "count": NUMBER,
@@ -51,6 +56,7 @@ class Attribute(Spec):
     most: Scalar | None = None
     of: Words = ()
     to: Words = ()
+    easiest: Scalar | None = None
     scale: Scalar | None = None
     sample: tuple[Scalar, ...] = ()
     fit: Fit | None = None
@@ -63,20 +69,24 @@ class Attribute(Spec):
         for key in ("capacity", "least", "most", "scale"):
             if getattr(self, key) and self.type not in UNITS:
                 raise ValueError(f"a {self.type} has no `{key}`; remove it")
-        if self.type == "reference" and (self.default is not None or self.sample):
-            raise ValueError("a reference has no `default` or `sample`; remove it")
+        if self.type == "reference" and (self.default or self.sample or self.easiest):
+            raise ValueError("a reference has no `default`, `sample` or `easiest`; remove it")
         if self.internal and (self.required or self.sample or self.fit):
             raise ValueError("only rules set an internal attribute; remove required, sample, fit")
         if self.fit and self.type == "text":
             raise ValueError("rules cannot read a text, so it has no `fit`; remove it")
         if self.scale is not None and not self.amount(self.scale):
             raise ValueError("`scale` should be greater than 0")
-        for value in (self.default, self.least, self.most, *self.sample):
+        for value in (self.default, self.least, self.most, self.easiest, *self.sample):
             try:
                 if value is not None:
                     self.parse(value)
             except ValueError as error:
                 raise ValueError(f"{value!r} {error}") from None
+        if self.least and self.amount(self.least) and self.default is None and not self.required:
+            raise ValueError(
+                "the default, 0, is below `least`; give a `default`, or `required: true`"
+            )
         return self
 
     def initial(self) -> Value:
@@ -119,15 +129,23 @@ class Attribute(Spec):
         return int(amount) if self.type == "count" else amount
 
 
-def quantity(value: object) -> tuple[float, str | None]:
-    """A number in the unit that its kind is held in, and that kind if it was typed with a unit."""
+class Quantity(float):
+    """An amount in the unit that its type is held in."""
+
+    type: str
+
+
+def quantity(value: object) -> Quantity:
+    """Reads a number with or without a unit, whose type the unit tells."""
     text = str(value).strip()
+    types: tuple[str, ...] = ("delay", "bandwidth", "memory")
     if not text[-1:].isalpha():
-        return NUMBER.parse(value), None
-    for kind in ("delay", "bandwidth", "memory"):
-        try:
-            if text[-1].lower() not in "kmgt" or text.lower().endswith("bit"):  # 4G: of what?
-                return UNITS[kind].parse(text), kind
-        except ValueError:
-            continue
-    raise ValueError("expected a number, or an amount such as 5ms, 100Mbit or 4GiB")
+        types = ("number",)
+    elif re.search(r"[\d ][kmgt]$", text.lower()):  # 4G could be memory or bandwidth
+        types = ()
+    for name in types:
+        with suppress(ValueError):
+            amount = Quantity(UNITS[name].parse(text))
+            amount.type = name
+            return amount
+    raise ValueError("expected a number from 0 up, or an amount such as 5ms, 100Mbit or 4GiB")

@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from testbed import InputError
-from testbed.designers.weaver.expressions import ExpressionError, Term, Translator, check_match
+from testbed.designers.weaver.expressions import Translator
 from testbed.designers.weaver.layout import Layout, unknown
+from testbed.designers.weaver.moves import Move, define
 from testbed.designers.weaver.parts import PartReader
-from testbed.designers.weaver.rules import Move, MoveWriter, RuleError, define
+from testbed.designers.weaver.rules import MoveWriter, RuleError
 from testbed.designers.weaver.schema import CatalogueFile, Rule
+from testbed.designers.weaver.terms import ExpressionError, Term, check_match
 from testbed.inputs.documents import Document, Location, read_document
 from testbed.inputs.yaml_tree import Lines
 
 SHIPPED = Path(__file__).with_name("catalogue.yaml")
 MAX_EXTENDS = 8
-_FOR_GENERATING = {"generate": True, "attributes": {"__all__": {"sample", "fit"}}}
+_BESIDE_SEARCH = {"generate": True, "attributes": {"__all__": {"sample", "fit", "easiest"}}}
 
 
 class Catalogue:
@@ -100,7 +102,7 @@ class Catalogue:
 def _digest(file: CatalogueFile) -> str:
     """Of all that shapes the search and its encoding, so that weights can be tied to it."""
     unused: dict[str, Any] = dict.fromkeys(("name", "extends", "separable", "given"), True)
-    unused |= {section: {"__all__": _FOR_GENERATING} for section in ("components", "relations")}
+    unused |= {section: {"__all__": _BESIDE_SEARCH} for section in ("components", "relations")}
     content = file.model_dump(mode="json", exclude=unused, exclude_defaults=True)
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 

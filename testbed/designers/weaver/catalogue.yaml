@@ -23,7 +23,8 @@ components:
     attributes:
       cpu: {type: number, default: 1, least: 0.01, scale: 6, sample: [1, 2, 2, 4, 4, 6, 8]}
       memory: {type: memory, default: 2GiB, scale: 24GiB, sample: [2, 4, 4, 8, 8, 16, 24]}
-      replicas: {type: count, default: 1, least: 1, most: 64, scale: 2, sample: [1, 1, 1, 1, 2]}
+      replicas:
+        {type: count, default: 1, least: 1, most: 64, easiest: 1, scale: 2, sample: [1, 1, 1, 1, 2]}
       spread: {type: choice, of: [none, server, zone], sample: [server, server, zone]}
       protected: {type: flag, sample: [false, false, false, false, true]}
       zone:
@@ -80,7 +81,12 @@ relations:
           value: max(t.latency for t in tcp if t.connection == this)
           slack: [1.1, 1.6]
           chance: 0.8
-      bandwidth: {type: bandwidth, default: 1Mbit, scale: 50Mbit, sample: [2, 5, 10, 20, 40, 60]}
+      bandwidth:
+        type: bandwidth
+        default: 1Mbit
+        easiest: 0
+        scale: 50Mbit
+        sample: [2, 5, 10, 20, 40, 60]
       protocol: {type: text}
       port: {type: count, most: 65535}
     generate: {share: 1}

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from testbed.designers.weaver.configuration import describe
-from testbed.designers.weaver.layout import KIND
+from testbed.designers.weaver.layout import KIND, Layout
 from testbed.designers.weaver.parts import Part
 from testbed.designers.weaver.requirement import Requirement
 from testbed.designers.weaver.search import MAX_STEPS, Finish, Guide, Result, search
 from testbed.designers.weaver.state import State, attempt, next_part
 
 GLANCE = 500  # steps, in which most parts are either satisfied or shown to be impossible
+LONG_LOOK = 150_000
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ class Blame:
     origin: str  # the part of the requirement that it descends from
     reasons: tuple[str, ...]
     alone: bool = False  # it fails even with the rest of the requirement left out
+    certain: bool = False  # everything was tried
 
     def __str__(self) -> str:
         subject = f"the {self.kind} {self.part}" if self.kind else self.part
         if self.origin != self.part:
             subject += f" (of {self.origin})"
         alone = ", even with the rest of the requirement left out" if self.alone else ""
-        return "\n  ".join([f"no rule could satisfy {subject}{alone}:", *self.reasons])
+        so_far = "" if self.certain else "in the designs tried, "
+        heading = f"{so_far}no rule could satisfy {subject}{alone}. At the furthest dead end:"
+        return "\n  ".join([heading, *self.reasons])
 
 
 def solve(
@@ -47,9 +51,12 @@ def solve(
     if result.outcome == "solved":
         return result, None
     blamed = blame(result.dead_end) if result.dead_end else None
-    if requirement.catalogue.separable and (culprit := _culprit(requirement, blamed, stop)):
+    if blamed and result.outcome == "exhausted":
+        blamed = replace(blamed, certain=True)
+    culprit = _culprit(requirement, blamed, stop) if requirement.catalogue.separable else None
+    if culprit and culprit.certain:
         return replace(result, outcome="exhausted"), culprit
-    return result, blamed
+    return result, blamed if result.outcome == "exhausted" else culprit or blamed
 
 
 def blame(dead_end: State) -> Blame:
@@ -79,27 +86,47 @@ def blame(dead_end: State) -> Blame:
 def _culprit(
     requirement: Requirement, suspect: Blame | None, stop: Callable[[], bool] | None
 ) -> Blame | None:
-    """A glance at every part, then a longer look at those left in doubt, the suspect first."""
-    doubtful = list(_pieces(requirement))
-    for limit in (GLANCE, 5 * MAX_STEPS):
-        pieces, doubtful, left = doubtful, [], 5 * MAX_STEPS
-        for name, piece in pieces:
-            result = search(piece, max_steps=min(limit, left), stop=stop)
-            if result.outcome == "exhausted" and result.dead_end:
-                return replace(
-                    blame(result.dead_end), alone=len(piece.parts) < len(requirement.parts)
-                )
-            if result.outcome == "budget":
-                doubtful.insert(
-                    0 if suspect and name == suspect.origin else len(doubtful), (name, piece)
-                )
-            if (left := left - result.steps) <= 0 or (stop and stop()):
-                break
+    """Glances at every piece, then looks longer at those left in doubt, the suspect's first."""
+    doubtful = []
+    for name, piece in _pieces(requirement):
+        result = search(piece, max_steps=GLANCE, stop=stop)
+        if result.outcome == "exhausted":
+            return _blame_piece(result, requirement)
+        if stop and stop():
+            return None
+        if result.outcome == "budget":
+            doubtful.append((name, piece))
+    doubtful.sort(key=lambda named: not suspect or named[0] != suspect.origin)
+    left = LONG_LOOK
+    for _, piece in doubtful:
+        result = search(piece, max_steps=left, stop=stop)
+        if result.outcome != "solved":
+            # With few steps left, failing says nothing against this piece.
+            telling = result.outcome == "exhausted" or result.steps > LONG_LOOK // 2
+            return _blame_piece(result, requirement) if telling else None
+        left -= result.steps
     return None
 
 
+def _blame_piece(result: Result, whole: Requirement) -> Blame | None:
+    if not result.dead_end:
+        return None
+    alone = len(result.dead_end.requirement.parts) < len(whole.parts)
+    return replace(blame(result.dead_end), alone=alone, certain=result.outcome == "exhausted")
+
+
+def _eased(part: Part, layout: Layout) -> Part:
+    easiest = {
+        key: attribute.parse(attribute.easiest)
+        for key, attribute in layout.attributes[part.kind].items()
+        if attribute.easiest is not None
+    }
+    return replace(part, attributes=part.attributes | easiest)
+
+
 def _pieces(requirement: Requirement) -> Iterator[tuple[str, Requirement]]:
-    """For each part that asks for something, the least requirement that holds it."""
+    """For each part that asks for something, the least requirement that holds it: first with
+    every attribute at its easiest, which leaves less to try, and then as it is."""
     layout = requirement.catalogue.layout
     by_name = {part.name: part for part in requirement.parts}
     asking = [p for p in requirement.parts if p.kind in layout.abstract or "source" in p.attributes]
@@ -116,4 +143,6 @@ def _pieces(requirement: Requirement) -> Iterator[tuple[str, Requirement]]:
                 kept.add(name)
                 waiting += referred(by_name[name])
         parts = tuple(other for other in requirement.parts if other.name in kept)
+        if (eased := tuple(_eased(other, layout) for other in parts)) != parts:
+            yield part.name, replace(requirement, parts=eased)
         yield part.name, replace(requirement, parts=parts)

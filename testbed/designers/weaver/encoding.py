@@ -1,7 +1,7 @@
 """States as the arrays of a graph network, with features derived from the catalogue alone.
 
 Components are nodes. Relations, and references between components, are edges. An attribute that no
-rule reads is left out, and so is a concrete relation that no rule can reach: neither has any bearing
+rule reads is left out, and so is a concrete relation that no rule can reach: neither has a bearing
 on what can still be done.
 """
 

@@ -5,57 +5,35 @@ reaches it, so a catalogue can compute but cannot run code.
 """
 
 import ast
-import math
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from testbed.designers.weaver.attributes import UNITS, Attribute, quantity
+from testbed.designers.weaver.attributes import Attribute, quantity
 from testbed.designers.weaver.layout import Layout
 from testbed.designers.weaver.schema import MAX_LOOPS
+from testbed.designers.weaver.terms import (
+    COMPARISONS,
+    CONSTANTS,
+    ExpressionError,
+    Scope,
+    Term,
+    common,
+    compared,
+    listed,
+    numeric,
+)
 from testbed.inputs.spec import suggestion
 
 MAX_LENGTH = 1_000
 MAX_NESTING = 30
-_QUANTITY = re.compile(r"""'[^']*'|"[^"]*"|(?<![\w.])(\d+\.?\d*|\.\d+)(?![eE][-+]?\d)([^\W\d]+)""")
+MAX_TOTAL = 300_000  # characters, counted again for each option of a rule
+_QUANTITY = re.compile(
+    r"""'[^']*'|"[^"]*"|"""  # passes over quoted words
+    r"(?<![\w.])(\d+\.?\d*|\.\d+)(?![eE][-+]?\d) ?(?!(?:and|or|if|else|for|not|in)\b)([^\W\d]+)"
+)
 _ARITHMETIC = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Mod: "%"}
-_ORDERS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
-_EQUALITIES = {ast.Eq: "==", ast.NotEq: "!="}
 _FUNCTIONS = ("abs", "ceil", "floor", "min", "max")
 _AGGREGATES = ("any", "all", "sum", "min", "max")
-RUNTIME: dict[str, Any] = {
-    **{function.__name__: function for function in (abs, all, any, bool, max, min, round, sum)},
-    "ceil": math.ceil,
-    "floor": math.floor,
-    "inf": math.inf,
-}
-
-
-class ExpressionError(ValueError):
-    pass
-
-
-@dataclass(frozen=True)
-class Term:
-    """Translated code, and what it stands for."""
-
-    code: str
-    type: str = "number"  # as an attribute's
-    among: frozenset[str] = frozenset()  # a reference's kinds, or a choice's words
-
-    @classmethod
-    def of(cls, code: str, attribute: Attribute) -> "Term":
-        return cls(code, attribute.type, frozenset(attribute.to or attribute.of))
-
-
-CONSTANTS = {
-    "true": Term("True", "flag"),
-    "false": Term("False", "flag"),
-    "none": Term("0", "reference"),
-    "unlimited": Term("inf"),
-}
-Scope = Mapping[str, Term]
 
 
 @dataclass
@@ -65,19 +43,24 @@ class Translator:
     layout: Layout
     kinds_read: set[str] = field(default_factory=set)
     attributes_read: set[str] = field(default_factory=set)
+    names_read: set[str] = field(default_factory=set)
     variables: int = 0
+    characters: int = 0
 
     def translate(self, text: object, scope: Scope) -> Term:
         source = str(text).lower() if isinstance(text, bool) else " ".join(str(text).split())
         if len(source) > MAX_LENGTH:
             raise ExpressionError(f"is longer than {MAX_LENGTH:,} characters; split it")
+        self.characters += len(source)
+        if self.characters > MAX_TOTAL:
+            raise ExpressionError(f"the rules exceed {MAX_TOTAL:,} characters; use fewer options")
         scope = {**CONSTANTS, **scope}
 
         def name_quantity(found: re.Match[str]) -> str:
             if not found[1]:
                 return found[0]
-            amount, kind = quantity(found[0])
-            scope[name := f"_{len(scope)}"] = Term(repr(amount), kind or "number")
+            amount = quantity(found[0])
+            scope[name := f"_{len(scope)}"] = Term(repr(amount), amount.type)
             return name
 
         try:
@@ -121,7 +104,7 @@ class Translator:
         tables = [self.layout.attributes[kind] for kind in sorted(owner.among)]
         if not (found := [table[name] for table in tables if name in table]):
             remedy = suggestion(name, [key for table in tables for key in table])
-            raise ExpressionError(f"{_listed(owner.among)} has no attribute {name!r}; {remedy}")
+            raise ExpressionError(f"{listed(owner.among)} has no attribute {name!r}; {remedy}")
         if found[0].type == "text":
             raise ExpressionError(f"rules cannot use the text {name!r}; make it a choice")
         return found
@@ -142,6 +125,7 @@ class Translator:
                 if key not in scope:
                     known = [known for known in scope if not known.startswith("_")]
                     raise ExpressionError(f"unknown name {key!r}; {suggestion(key, known)}")
+                self.names_read.add(key)
                 return scope[key]
             case ast.Attribute(value, name):
                 owner = self._term(value, scope)
@@ -170,9 +154,9 @@ class Translator:
                 code = f"({terms[0].code} {_ARITHMETIC[type(operator)]} {terms[1].code})"
                 return common(code, terms) if type(operator) in (ast.Add, ast.Sub) else Term(code)
             case ast.Compare(left, operators, others) if all(
-                type(operator) in _ORDERS | _EQUALITIES for operator in operators
+                type(operator) in COMPARISONS for operator in operators
             ):
-                return _compared([self._term(side, scope) for side in (left, *others)], operators)
+                return compared([self._term(side, scope) for side in (left, *others)], operators)
             case ast.IfExp(test, body, otherwise):
                 check, yes, no = (self._term(part, scope) for part in (test, body, otherwise))
                 return common(f"({yes.code} if {check.code} else {no.code})", [yes, no])
@@ -205,44 +189,3 @@ class Translator:
         if name == "sum":
             return Term(f"sum({numeric(item).code}{loops})")
         return Term(f"{name}({item.code}{loops})", "flag")
-
-
-def _listed(among: frozenset[str]) -> str:
-    return " or ".join(sorted(among))
-
-
-def numeric(term: Term) -> Term:
-    if term.type not in UNITS and term.type != "flag":
-        raise ExpressionError(f"a {term.type} is used as a number")
-    return term if term.type in UNITS else Term(term.code)
-
-
-def common(code: str, terms: list[Term]) -> Term:
-    """The type that the terms share. Plain numbers and flags go with any amount."""
-    types = {term.type for term in terms}
-    specific = types - {"number", "count", "flag"}
-    if len(specific) > 1 or (len(types) > 1 and not specific <= UNITS.keys()):
-        raise ExpressionError(f"mixes a {' with a '.join(sorted(types))}")
-    shared = min(specific or types) if specific or len(types) == 1 else "number"
-    return Term(code, shared, frozenset().union(*(term.among for term in terms)))
-
-
-def check_match(one: Term, other: Term) -> None:
-    """Refuses two terms that could never be equal."""
-    common("", [one, other])
-    if one.among and other.among and not one.among & other.among:
-        raise ExpressionError(f"{_listed(other.among)} can never be {_listed(one.among)}")
-
-
-def _compared(terms: list[Term], operators: list[ast.cmpop]) -> Term:
-    checks = []
-    for left, operator, right in zip(terms, operators, terms[1:], strict=False):
-        check_match(left, right)
-        if type(operator) in _ORDERS:
-            numeric(left)
-        symbol = (_ORDERS | _EQUALITIES)[type(operator)]
-        # Rounded, so that 0.1ms + 0.2ms <= 0.3ms holds.
-        exact = left.type not in UNITS or left.type == right.type == "count"
-        sides = [side.code if exact else f"round({side.code}, 9)" for side in (left, right)]
-        checks.append(f"{sides[0]} {symbol} {sides[1]}")
-    return Term(f"({' and '.join(checks)})", "flag")

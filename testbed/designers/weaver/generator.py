@@ -121,7 +121,7 @@ def _tighten(solution: State, draw: random.Random) -> Requirement:
         attribute = layout.attributes[kind][key]
         assert attribute.fit
         for index, part in enumerate(parts):
-            given = any(part is other for other in catalogue.given)
+            given = part in catalogue.given
             if part.kind != kind or given or draw.random() >= attribute.fit.chance:
                 continue
             try:

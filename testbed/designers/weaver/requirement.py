@@ -29,8 +29,11 @@ class Requirement:
         if self.budget < math.inf:
             data["budget"] = self.budget
         data |= {"components": {}, "relations": []}
+        given = {part.kind for part in self.catalogue.given}
+        given -= {part.kind for part in self.parts if part not in self.catalogue.given}
+        given -= {part.kind for part in self.catalogue.given if part not in self.parts}
         for part in self.parts:
-            if any(part is given for given in self.catalogue.given):
+            if part.kind in given:
                 continue
             entry = {"kind": part.kind} | {
                 key: value

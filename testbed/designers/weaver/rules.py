@@ -1,69 +1,21 @@
 """Compiles each option of each rule into one Python function, once for a catalogue."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
-from testbed.designers.weaver.attributes import Attribute, Scalar
-from testbed.designers.weaver.expressions import (
-    CONSTANTS,
-    RUNTIME,
-    ExpressionError,
-    Term,
-    Translator,
-    check_match,
-    numeric,
-)
-from testbed.designers.weaver.layout import ABSTRACT, ENDS, FREE, TOLERANCE, Row
-from testbed.designers.weaver.routing import quickest
-from testbed.designers.weaver.schema import MAX_PARTS, Addition, Route, Rule
+from testbed.designers.weaver.attributes import Attribute, Quantity, Scalar
+from testbed.designers.weaver.expressions import Translator
+from testbed.designers.weaver.layout import ABSTRACT, ENDS, FREE, TOLERANCE
+from testbed.designers.weaver.moves import Move, define
+from testbed.designers.weaver.schema import Addition, Route, Rule
+from testbed.designers.weaver.terms import CONSTANTS, ExpressionError, Term, check_match, numeric
 
 _RESERVED = {"this", "option", "index", "route_delay", *CONSTANTS}
 
 
 class RuleError(ValueError):
     """Its arguments are a place within the rule, and what is wrong there."""
-
-
-@dataclass(frozen=True, eq=False)
-class Move:
-    """One option of one rule.
-
-    `apply(rows, members, this, out, why)` appends (rows, changed, cost, found, path) to `out` for
-    each way to apply it. If `why` is a list, it gets (check, *numbers) for each way that failed.
-    """
-
-    rule: str
-    option: str | None
-    variables: tuple[str, ...]
-    checks: tuple[str, ...]  # the message of each check, with a {} for each number
-    apply: Callable[..., None]
-
-    def __str__(self) -> str:
-        return self.rule if self.option is None else f"{self.rule}/{self.option}"
-
-
-def define(parameters: str, lines: list[str]) -> Callable[..., Any]:
-    names = {**RUNTIME, "quickest": quickest, "copies": _copies, "append": _append}
-    names |= {function.__name__: function for function in (list, tuple)}
-    names["__builtins__"] = {}
-    exec("\n ".join([f"def function({parameters}):", *lines]), names)
-    return names["function"]  # type: ignore[no-any-return]
-
-
-def _copies(count: float) -> range:
-    if not 0 <= count <= MAX_PARTS or count != int(count):
-        raise ValueError(f"`times` came to {count:g}, not a whole number up to {MAX_PARTS:,}")
-    return range(int(count))
-
-
-def _append(rows: list[Row], changed: list[int], row: Row) -> int:
-    if (index := len(rows)) > MAX_PARTS:
-        raise ValueError(f"the design grew past the limit of {MAX_PARTS:,} parts")
-    rows.append(row)
-    changed.append(index)
-    return index
 
 
 @contextmanager
@@ -83,14 +35,16 @@ class MoveWriter:
         self.depth = 0
         self.scope = {"this": Term("this", "reference", frozenset([rule.refines]))}
         if option is not None:
-            self.scope |= {f"option.{k}": Term(repr(v)) for k, v in rule.options[option].items()}
+            for key, amount in rule.options[option].items():
+                self.scope[f"option.{key}"] = Term(repr(amount), cast(Quantity, amount).type)
 
     def write(self) -> Move:
         rule = self.rule
+        self.translator.names_read.clear()
         self._open("for rows in (before,):")
         for name, kinds in rule.find.items():
             self._loop(name, kinds, "find", name)
-            self._emit("rows = before")
+        self._emit("rows = before")
         found = "".join(f"{self.scope[name].code}," for name in rule.find)
         for number, text in enumerate(rule.when):
             self._require(self._term(text, "when", number).code, f"needs `{_literal(text)}`")
@@ -101,12 +55,17 @@ class MoveWriter:
             self._route(rule.route)
         for target, amount in rule.take.items():
             self._take(target, amount)
-        priced = self.rule.cost == 0 and "option.cost" in self.scope
         with _at("cost"):
-            cost = numeric(self._term("option.cost" if priced else rule.cost, "cost"))
+            cost = numeric(self._term(rule.cost, "cost"))
         self._emit(f"cost = {cost.code}")
         self._change()
         self._emit(f"out.append((rows, changed, cost, ({found}), path))")
+        for key in rule.options.get(self.option or "", ()):
+            if f"option.{key}" not in self.translator.names_read:
+                remedy = f"use it as option.{key}, correct its name or remove it"
+                raise RuleError(
+                    ("options", self.option, key), f"the rule never reads this; {remedy}"
+                )
         apply = define("before, members, this, out, why", self.lines)
         return Move(self.name, self.option, tuple(rule.find), tuple(self.checks), apply)
 
@@ -145,7 +104,7 @@ class MoveWriter:
         term = self._term(text, *place)
         with _at(*place):
             check_match(Term.of("", attribute), term)
-        return term.code
+        return f"bool({term.code})" if attribute.type == "flag" else term.code
 
     def _writable(self, owner: Term, name: str, *place: str) -> Attribute:
         with _at(*place):

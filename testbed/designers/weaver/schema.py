@@ -4,7 +4,7 @@ import keyword
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
 from testbed.designers.weaver.attributes import Attribute, Scalar, Words, quantity
 from testbed.inputs.spec import FilePath, Spec
@@ -31,9 +31,7 @@ def _known_format(number: object) -> object:
 
 Name = Annotated[str, AfterValidator(_identifier)]
 Format = Annotated[Literal[1], BeforeValidator(_known_format)]
-Amount = Annotated[
-    float, BeforeValidator(lambda value: quantity(value)[0], json_schema_input_type=float | str)
-]
+Amount = Annotated[float, PlainValidator(quantity, json_schema_input_type=float | str)]
 Conditions = Annotated[
     tuple[Scalar, ...],
     BeforeValidator(
@@ -69,10 +67,10 @@ class RelationKind(Kind):
 
 class Addition(Spec):
     kind: str
-    each: Variables = {}
+    each: Variables = Field({})
     where: Conditions = ()
     times: Scalar | None = None
-    set: dict[str, Scalar] = {}
+    set: dict[str, Scalar] = Field({})
 
 
 class Route(Spec):
@@ -88,14 +86,14 @@ class Rule(Spec):
 
     refines: str
     options: dict[str, dict[Name, Amount]] = Field({}, max_length=100)
-    find: Variables = {}
+    find: Variables = Field({})
     when: Conditions = ()
-    add: dict[Name, Addition] = {}
+    add: dict[Name, Addition] = Field({})
     route: Route | None = None
-    take: dict[str, Scalar] = {}
+    take: dict[str, Scalar] = Field({})
     cost: Scalar = 0
     becomes: str | None = None
-    set: dict[str, Scalar] = {}
+    set: dict[str, Scalar] = Field({})
 
 
 class CatalogueFile(Spec):

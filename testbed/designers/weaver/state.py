@@ -70,20 +70,29 @@ class State:
     def packed(self) -> list[bytes]:
         """Each row as doubles."""
         if self._packed is None:
-            pack, rows = self.requirement.catalogue.layout.pack, self.rows
-            if self.parent and (before := self.parent._packed):
-                packed = before + [b""] * (len(rows) - len(before))
-                for index in set(self.changed):
-                    packed[index] = pack(*rows[index])
-            else:
-                packed = [pack(*row) for row in rows]
-            self._packed = packed
+            if self.parent and self.parent._packed is None:
+                self.parent._pack()  # once, for all its candidates
+            return self._pack()
         return self._packed
 
     @property
     def key(self) -> int:
         """A 64-bit hash of the design. Bytes keep their hashes, so only new rows are hashed."""
         return hash(tuple(self.packed))
+
+    def _pack(self) -> list[bytes]:
+        pack, rows = self.requirement.catalogue.layout.pack, self.rows
+        stale, ancestor = set(self.changed), self.parent
+        while ancestor and ancestor._packed is None:
+            stale.update(ancestor.changed)
+            ancestor = ancestor.parent
+        if ancestor and ancestor._packed:
+            self._packed = ancestor._packed + [b""] * (len(rows) - len(ancestor.rows))
+            for index in stale:
+                self._packed[index] = pack(*rows[index])
+        else:
+            self._packed = [pack(*row) for row in rows]
+        return self._packed
 
     def _reindex(self) -> tuple[Members, Agenda]:
         layout, rows = self.requirement.catalogue.layout, self.rows
