@@ -1,0 +1,245 @@
+"""`testbed weave`: a requirement into a configuration, and the commands around that."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from testbed.cli._options import complete_designer, echo_json, json_option
+from testbed.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from testbed.designers.weaver import Woven
+    from testbed.designers.weaver.requirement import Requirement
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_catalogue = click.option("--catalogue", type=_FILE, help="Rules of your own.")
+_inputs = click.option(
+    "--input", "pairs", metavar="NAME=VALUE", multiple=True, help="A TOSCA template's input."
+)
+
+
+class _WithSubcommands(click.Command):
+    """A command whose first word may instead name one of `commands`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.commands: dict[str, click.Command] = {}
+
+    def make_context(
+        self,
+        info_name: str | None,
+        args: list[str],
+        parent: click.Context | None = None,
+        **extra: Any,
+    ) -> click.Context:
+        if args and (chosen := self.commands.get(args[0])):
+            return chosen.make_context(f"{info_name} {args[0]}", args[1:], parent, **extra)
+        return super().make_context(info_name, args, parent, **extra)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands, in place of REQUIREMENT"):
+            formatter.write_dl(
+                [(name, c.get_short_help_str(70)) for name, c in self.commands.items()]
+            )
+
+
+@click.command("weave", cls=_WithSubcommands)
+@click.argument("path", metavar="REQUIREMENT", type=_FILE)
+@click.option("--out", required=True, type=_FILE, help="The configuration: a .yaml or .json.")
+@click.option("--picture", type=_FILE, help="An .svg; by default, beside the configuration.")
+@click.option("--network", type=_FILE, help="Also write the topology, such as a .graphml.")
+@_catalogue
+@_inputs
+@click.option(
+    "--guide",
+    type=click.Choice(["auto", "learned", "cheapest", "random"], case_sensitive=False),
+    help="What orders the candidates. By default, learned where the weights fit the catalogue.",
+)
+@click.option("--weights", type=_FILE, help="From `testbed weave train`.")
+@click.option("--budget", type=float, metavar="COST", help="Replaces the requirement's budget.")
+@click.option(
+    "--fabric",
+    metavar="DESIGNER",
+    shell_complete=complete_designer,
+    help="Let this topology designer link each zone's switches.",
+)
+@click.option("--steps", type=int, help="The most rules that the search may apply (20,000).")
+@click.option("--seconds", metavar="TIME", help="The longest that it may take, such as 30 or 2min.")
+@click.option("--seed", type=int, help="For the random guide and the fabric's designer.")
+@json_option
+def command(
+    path: Path,
+    out: Path,
+    picture: Path | None,
+    network: Path | None,
+    pairs: tuple[str, ...],
+    fabric: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Turn a service requirement into a concrete configuration.
+
+    REQUIREMENT is Weaver's YAML or a TOSCA service template. The file written holds the
+    configuration and the rules applied, and has passed an independent check.
+    """
+    from testbed.designers import weaver
+    from testbed.designers.weaver.output import check_suffix
+    from testbed.inputs.files import write_text
+
+    picture = picture or out.with_suffix(".svg")
+    check_suffix(out)
+    if picture.suffix.lower() != ".svg":
+        raise InputError(f"{picture}: the picture is written as SVG; end its name in .svg")
+    if network:
+        from testbed.topology.formats import check_writable, write_topology
+
+        check_writable(network)
+    written = list(filter(None, (out, picture, network)))
+    requirement, notes = _read(path, flags.pop("catalogue"), pairs, written)
+    if fabric:
+        flags["fabric"] = {**(requirement.fabric or {}), "designer": fabric}
+    _tell(notes)
+    try:
+        woven = weaver.weave(requirement, **{k: v for k, v in flags.items() if v is not None})
+    except weaver.Unsolved as error:
+        _tell(error.notes)
+        if as_json:
+            facts = {key: getattr(error, key) for key in ("outcome", "part", "guide", "steps")}
+            echo_json(facts | {"message": str(error), "notes": notes + error.notes})
+        raise
+    _tell(woven.notes)
+    woven = replace(woven, notes=notes + woven.notes)
+    topology = weaver.as_network(woven.configuration).topology if network else None
+    weaver.write_configuration(woven, out)
+    write_text(picture, weaver.as_svg(woven.configuration))
+    if network and topology:
+        write_topology(topology, network)
+        _tell(topology.notes)
+    _summarise(woven, written, as_json)
+
+
+@click.command()
+@click.argument("path", metavar="CONFIGURATION", type=_FILE)
+@click.argument("requirement", required=False, type=_FILE)
+@_catalogue
+@_inputs
+@json_option
+def check(
+    path: Path,
+    requirement: Path | None,
+    catalogue: Path | None,
+    pairs: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Verify a configuration against its own requirement, or another."""
+    from testbed.designers import weaver
+
+    woven = weaver.read_configuration(path, catalogue)
+    asked = _read(requirement, catalogue, pairs, [])[0] if requirement else woven.requirement
+    breaches, unchecked = weaver.check(woven.configuration, asked)
+    _tell(woven.notes)
+    _tell(note for what in unchecked if (note := f"Not checked: {what}") not in woven.notes)
+    if as_json:
+        echo_json({"breaches": [breach._asdict() for breach in breaches], "unchecked": unchecked})
+    if breaches:
+        raise RunError("\n  ".join([f"{path} does not meet {asked.name}:", *map(str, breaches)]))
+    if not as_json:
+        click.echo(f"{path} meets {asked.name}")
+
+
+@click.command()
+@click.argument("path", metavar="TEMPLATE", type=_FILE)
+@click.option("--out", required=True, type=_FILE, help="The requirement: a .yaml or .json.")
+@_catalogue
+@_inputs
+def convert(path: Path, out: Path, catalogue: Path | None, pairs: tuple[str, ...]) -> None:
+    """Write a TOSCA template as a requirement, to add delays and a budget to."""
+    from testbed.designers.weaver.output import write_requirement
+
+    requirement, notes = _read(path, catalogue, pairs, [out])
+    write_requirement(requirement, out, notes)
+    _tell(notes)
+    click.echo(f"Wrote {out}")
+
+
+@click.command()
+@click.argument("pairs", metavar="[KEY=VALUE]...", nargs=-1)
+@click.option("--out", required=True, type=_FILE, help="The weights, such as weights.npz.")
+@_catalogue
+@click.option("--episodes", type=int, help="How many episodes to train for.")
+@click.option("--seed", type=int, help="The same seed gives the same weights.")
+def train(pairs: tuple[str, ...], out: Path, catalogue: Path | None, **flags: Any) -> None:
+    """Learn a guide for a catalogue, on generated requirements.
+
+    Each KEY=VALUE sets one of the learner's settings, such as noisy=false or sigma0=0.1. Run again,
+    it goes on from its checkpoint.
+    """
+    from testbed.designers.weaver.catalogue import load_catalogue
+    from testbed.designers.weaver.learning.settings import Settings
+    from testbed.inputs.documents import Document, read_settings
+
+    words = [*pairs, *(f"{key}={value}" for key, value in flags.items() if value is not None)]
+    settings = Document(read_settings(words)).validate(Settings)
+    rules = load_catalogue(catalogue)
+
+    from testbed.designers.weaver.learning import training
+
+    training.train(rules, settings, out, lambda progress: click.echo(str(progress), err=True))
+    click.echo(f"Wrote {out}")
+
+
+assert isinstance(command, _WithSubcommands)
+command.commands = {"check": check, "convert": convert, "train": train}
+
+
+def _read(
+    path: Path, catalogue: Path | None, pairs: tuple[str, ...], written: list[Path]
+) -> "tuple[Requirement, tuple[str, ...]]":
+    """The requirement and its notes, unless writing would destroy a file that it came from."""
+    from testbed.designers.weaver.reading import read_requirement, requirement_files
+    from testbed.inputs.documents import read_settings
+
+    requirement, notes = read_requirement(path, catalogue, read_settings(pairs))
+    sources = filter(None, [*requirement_files(path), requirement.catalogue.document.path])
+    taken = {source.resolve() for source in sources}
+    for target in written:
+        if target.resolve() in taken:
+            raise InputError(f"{target}: is also read or written by this command; name another")
+        taken.add(target.resolve())
+    return requirement, notes
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(f"Note: {''.join(filter(str.isprintable, note))}", err=True)
+
+
+def _summarise(woven: "Woven", written: list[Path], as_json: bool) -> None:
+    configuration = woven.configuration
+    asked = {part.name for part in woven.requirement.parts}
+    made = Counter(part.kind for part in configuration.parts if part.name not in asked)
+    if as_json:
+        echo_json(
+            {
+                "outcome": "solved",
+                "cost": configuration.cost,
+                "guide": woven.guide,
+                "steps": woven.steps,
+                "rules": len(configuration.steps),
+                "parts": made,
+                "notes": woven.notes,
+                "files": list(map(str, written)),
+            }
+        )
+        return
+    parts = ", ".join(f"{count} {kind}" for kind, count in made.items())
+    click.echo(f"Solved and checked, at a cost of {configuration.cost:,.2f}: {parts or 'no more'}")
+    click.echo(
+        f"{len(configuration.steps):,} rules applied, found in {woven.steps:,} steps "
+        f"by the {woven.guide} guide"
+    )
+    click.echo(f"Wrote {', '.join(map(str, written))}")

@@ -1,0 +1,34 @@
+"""Weaver turns a service requirement into a concrete configuration. Names load on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from testbed.designers.weaver.checker import check as check
+    from testbed.designers.weaver.network import as_network as as_network
+    from testbed.designers.weaver.output import read_configuration as read_configuration
+    from testbed.designers.weaver.output import write_configuration as write_configuration
+    from testbed.designers.weaver.picture import as_svg as as_svg
+    from testbed.designers.weaver.reading import read_requirement as read_requirement
+    from testbed.designers.weaver.weaving import Unsolved as Unsolved
+    from testbed.designers.weaver.weaving import Woven as Woven
+    from testbed.designers.weaver.weaving import weave as weave
+
+_HOMES = {
+    "Unsolved": "weaving",
+    "Woven": "weaving",
+    "as_network": "network",
+    "as_svg": "picture",
+    "check": "checker",
+    "read_configuration": "output",
+    "read_requirement": "reading",
+    "weave": "weaving",
+    "write_configuration": "output",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

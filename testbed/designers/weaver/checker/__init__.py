@@ -1,0 +1,40 @@
+"""Verifies a configuration against its requirement.
+
+Nothing here evaluates a rule or calls the search. Loads, delays and prices are worked out again
+from the finished parts, so a fault in a rule or in the engine cannot vouch for itself.
+"""
+
+from typing import NamedTuple
+
+from testbed.designers.weaver.checker import general, hardware, placement, traffic
+from testbed.designers.weaver.checker.survey import Breach, Survey
+from testbed.designers.weaver.configuration import Configuration
+from testbed.designers.weaver.options import FABRIC_RULE
+from testbed.designers.weaver.requirement import Requirement
+
+__all__ = ["Breach", "Verdict", "check"]
+
+
+class Verdict(NamedTuple):
+    breaches: tuple[Breach, ...]
+    unchecked: tuple[str, ...] = ()  # what a user's catalogue puts beyond the checks
+
+
+def check(configuration: Configuration, requirement: Requirement) -> Verdict:
+    survey = Survey(configuration, requirement)
+    if malformed := tuple(general.form(survey)):
+        return Verdict(malformed)
+    checks = [general.concreteness, general.spending, traffic.routes]
+    unchecked = []
+    if survey.is_standard:
+        checks += [placement.services, placement.capacities, traffic.connections, hardware.fabric]
+        if foreign := sorted(filter(None, survey.foreign)):
+            unchecked.append(f"what the catalogue's own kinds make of {', '.join(foreign)}")
+        applied = {step.rule for step in configuration.steps} - {FABRIC_RULE}
+        if own := sorted(rule for rule in applied if not survey.is_shipped(rule)):
+            unchecked.append(f"equipment and prices, which the rules {', '.join(own)} decide")
+        else:
+            checks += [hardware.equipment, hardware.cabling]
+    else:
+        unchecked.append("placement, connections and prices, since the catalogue has other kinds")
+    return Verdict(tuple(breach for run in checks for breach in run(survey)), tuple(unchecked))

@@ -1,0 +1,69 @@
+"""Every connection is carried, over links that exist, in time and with bandwidth to spare."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+from testbed.designers.weaver.checker.survey import Breach, Breaches, Survey, exceeds
+from testbed.designers.weaver.requirement import Part
+
+HEADERS = 1.05
+
+
+def routes(survey: Survey) -> Breaches:
+    rules = survey.catalogue.rules
+    if any(rule.route and rule.route.over != "link" for rule in rules.values()):
+        return
+    headers = HEADERS if survey.is_shipped("route") else 1
+    loads: dict[frozenset[str], float] = defaultdict(float)
+    for flow in survey.configuration.parts:
+        if gaps := [hop for hop in pairwise(flow.route) if not survey.network.has_edge(*hop)]:
+            yield Breach("route", flow.name, "has no link from {} to {}".format(*gaps[0]))
+        elif flow.route:
+            yield from _timing(survey, flow)
+            for hop in pairwise(flow.route):
+                loads[frozenset(hop)] += headers * (flow.attributes.get("bandwidth") or 0)
+    for (a, b), load in loads.items():
+        links = list(survey.network[a][b])
+        rates = [survey.get(link, "bandwidth") for link in links]
+        if None not in rates and exceeds(load, sum(rates)):
+            message = f"carries {load:g} Mbit/s, but has {sum(rates):g}"
+            yield Breach("bandwidth", str(links[0]), message)
+
+
+def _timing(survey: Survey, flow: Part) -> Breaches:
+    """A route does not say which of parallel links it takes, so the stated delay decides."""
+    hops = [
+        [survey.get(link, "delay") or 0 for link in survey.network[a][b]]
+        for a, b in pairwise(flow.route)
+    ]
+    least, most = sum(map(min, hops)), sum(map(max, hops))
+    stated = flow.attributes.get("latency") if survey.is_shipped("route") else None
+    if stated is not None and (exceeds(least, stated) or exceeds(stated, most)):
+        yield Breach("delay", flow.name, f"is said to take {stated:g} ms, but takes {least:g}")
+    taken = least if stated is None else min(max(stated, least), most)
+    limits = flow.attributes.get("delay"), survey.get(flow.attributes.get("connection"), "delay")
+    if broken := [limit for limit in limits if exceeds(taken, limit)]:
+        yield Breach("delay", flow.name, f"takes {taken:g} ms, over the {min(broken):g} allowed")
+
+
+def connections(survey: Survey) -> Breaches:
+    replicas, carried = survey.grouped("vm", "service"), survey.grouped("tcp", "connection")
+    for connection in survey.required("connection"):
+        name, asked = connection.name, connection.attributes
+        if survey.foreign & {name, asked["source"], asked["target"]}:
+            continue
+        flows = [survey.parts[flow] for flow in carried[name]]
+        for flow in flows:
+            ends = flow.attributes["source"], flow.attributes["target"]
+            if flow.route[:1] + flow.route[-1:] != ends:
+                yield Breach("route", flow.name, "has no route from {} to {}".format(*ends))
+            elif len(set(flow.route)) < len(flow.route):
+                yield Breach("route", flow.name, "passes a component twice")
+        for end in ("source", "target"):
+            served = {flow.attributes[end] for flow in flows}
+            for vm in sorted(served ^ set(replicas[asked[end]]), key=str):
+                fault = "a flow of the stranger" if vm in served else "no flow for"
+                yield Breach("connection", name, f"has {fault} {vm}")
+        given = sum(flow.attributes["bandwidth"] or 0 for flow in flows)
+        if exceeds(asked["bandwidth"] or 0, given):
+            yield Breach("bandwidth", name, f"gets {given:g} of {asked['bandwidth']:g} Mbit/s")

@@ -1,0 +1,146 @@
+"""The file of a configuration: its requirement, its parts and the rules applied."""
+
+import json
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field, NonNegativeInt
+
+from testbed import InputError
+from testbed.designers.weaver.catalogue import SHIPPED, load_catalogue
+from testbed.designers.weaver.configuration import Configuration, Step
+from testbed.designers.weaver.parts import Part
+from testbed.designers.weaver.reading import parse_with_fabric
+from testbed.designers.weaver.requirement import Requirement
+from testbed.designers.weaver.schema import Format
+from testbed.designers.weaver.weaving import Woven
+from testbed.inputs.documents import Document, read_document
+from testbed.inputs.files import write_text
+from testbed.inputs.spec import FilePath, Spec
+
+SUFFIXES = (".yaml", ".yml", ".json")
+_UNITS = "# Delays are one way, in ms; bandwidths are in Mbit/s, and memory is in GiB.\n"
+
+
+class _Entry(Spec):
+    kind: str
+    origin: str | None = None
+    rule: str | None = None
+    attributes: dict[str, bool | int | float | str | None] = Field(default_factory=dict)
+    route: tuple[str, ...] = ()
+
+
+class _Step(Spec):
+    rule: str
+    option: str | None = None
+    part: str
+    found: dict[str, str] = Field(default_factory=dict)
+    added: tuple[str, ...] = ()
+    cost: float = 0
+
+
+class _Catalogue(Spec):
+    name: str
+    digest: str
+    file: FilePath | None = None
+
+
+class ConfigurationFile(Spec):
+    format: Format
+    name: str
+    cost: float
+    guide: str
+    steps: NonNegativeInt
+    catalogue: _Catalogue
+    notes: tuple[str, ...] = ()
+    requirement: dict[str, Any]
+    components: dict[str, _Entry]
+    relations: dict[str, _Entry]
+    rules: tuple[_Step, ...]
+
+
+class _Dumper(yaml.SafeDumper):
+    """Also quotes the names that only YAML 1.2, as read here, takes for numbers or words."""
+
+
+_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    "!quoted", re.compile(r"(?i)([-+]?[\d.]+(e[-+]?\d+)?|null|true|false)$"), None
+)
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(f"{path}: is written as YAML or JSON; end its name in .yaml or .json")
+
+
+def write_configuration(woven: Woven, path: Path | str) -> None:
+    path, configuration, catalogue = Path(path), woven.configuration, woven.requirement.catalogue
+    sections: dict[str, dict[str, Any]] = {"components": {}, "relations": {}}
+    for part in configuration.parts:
+        entry = _stated(asdict(part))
+        sections["relations" if "source" in part.attributes else "components"][part.name] = entry
+        del entry["name"]
+    source = {"name": catalogue.name, "digest": catalogue.digest}
+    data = {
+        "format": 1,
+        "name": configuration.name,
+        "cost": configuration.cost,
+        "guide": woven.guide,
+        "steps": woven.steps,
+        "catalogue": source | _catalogue_file(woven.requirement, path, "file"),
+        "notes": woven.notes,
+        "requirement": woven.requirement.to_data(),
+        **sections,
+        "rules": [_stated(asdict(step)) for step in configuration.steps],
+    }
+    _write(data, path, _UNITS)
+
+
+def write_requirement(requirement: Requirement, path: Path, notes: tuple[str, ...] = ()) -> None:
+    data = requirement.to_data() | _catalogue_file(requirement, path, "catalogue")
+    remarks = "".join(f"# {''.join(filter(str.isprintable, note))}\n" for note in notes)
+    _write(data, path, remarks + _UNITS)
+
+
+def read_configuration(path: Path | str, catalogue: Path | str | None = None) -> Woven:
+    """A written configuration. It is not checked, since it may have been edited."""
+    document = read_document(path)
+    if not (isinstance(document.data, dict) and "rules" in document.data):
+        raise InputError(f"{path}: is no configuration; give a file that `testbed weave` wrote")
+    file = document.validate(ConfigurationFile)
+    rules = load_catalogue(catalogue or file.catalogue.file)
+    asked = Document(document.data["requirement"], document.path, document.lines)
+    entries = [*file.components.items(), *file.relations.items()]
+    parts = tuple(Part(name, **entry.model_dump()) for name, entry in entries)
+    steps = tuple(Step(**step.model_dump()) for step in file.rules)
+    notes = file.notes
+    if rules.digest != file.catalogue.digest:
+        notes += (f"The catalogue {rules.name!r} has changed since this was woven",)
+    configuration = Configuration(file.name, file.cost, parts, steps)
+    return Woven(configuration, parse_with_fabric(asked, rules), file.guide, file.steps, notes)
+
+
+def _stated(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value not in (None, (), {})}
+
+
+def _catalogue_file(requirement: Requirement, beside: Path, key: str) -> dict[str, str]:
+    source = requirement.catalogue.document.path
+    if source is None or source == SHIPPED:
+        return {}
+    return {key: os.path.relpath(source.resolve(), beside.parent.resolve())}
+
+
+def _write(data: dict[str, Any], path: Path, comment: str) -> None:
+    check_suffix(path)
+    text = json.dumps(data, indent=1, allow_nan=False) + "\n"
+    if path.suffix.lower() != ".json":
+        style: dict[str, Any] = {"sort_keys": False, "allow_unicode": True, "width": 200}
+        text = comment + yaml.dump(
+            json.loads(text), None, _Dumper, default_flow_style=None, **style
+        )
+    write_text(path, text)

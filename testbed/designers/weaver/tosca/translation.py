@@ -1,0 +1,135 @@
+"""A template in the shape of a requirement: each stack of software on one host is a service."""
+
+from itertools import combinations
+from typing import Any
+
+from testbed.designers.weaver.tosca.needs import Need, needs
+from testbed.designers.weaver.tosca.policies import policies
+from testbed.designers.weaver.tosca.template import Node, Template
+from testbed.inputs.documents import Document, Location
+from testbed.inputs.yaml_tree import Lines
+
+_SIZES = {"cpu": "num_cpus", "memory": "mem_size"}
+_DEMANDS = {"delay": ("delay", "latency", "max_latency"), "bandwidth": ("bandwidth",)}
+
+
+class Translation:
+    def __init__(self, template: Template) -> None:
+        self.template = template
+        self.policies = policies(template)
+        self.nodes = [node for node in template.nodes.values() if self._is_placed(node)]
+        every = [need for node in self.nodes for need in needs(template, node)]
+        kept = [need for need in every if need.target in self.nodes]
+        self.base = self._bases([need for need in kept if need.hosting])
+        self.connections = [need for need in kept if not need.hosting]
+        self.crossing = [c for c in self.connections if self.base[c.source] != self.base[c.target]]
+        self._lines: Lines = {}
+
+    def document(self) -> Document:
+        """The requirement, with the template's line numbers for what is wrong in it."""
+        components: dict[str, dict[str, Any]] = {}
+        for node in self.nodes:
+            if self.base[node] is node:
+                components[node.name] = self._at(node.place, self._service(node))
+        relations = [self._at(need.place, self._connection(need)) for need in self.crossing]
+        for targets in self.policies.apart:
+            names = [self.base[node].name for node in targets if node in self.base]
+            if len(set(names)) < len(names):
+                message = "a policy keeps apart two node templates that have one host"
+                raise self.template.fault((self.template.top, "policies"), message)
+            for name in names:
+                components[name]["spread"] = "server"
+            for source, target in combinations(names, 2):
+                relations.append({"kind": "apart", "source": source, "target": target})
+        if not components:
+            raise self.template.fault((self.template.top,), "has no software or compute to place")
+        for name in components:
+            line = self.template.document.line(self.template.nodes[name].place)
+            self._lines[id(components), name] = line
+        data = {"components": components, "relations": relations}
+        return Document(data, self.template.document.path, self._lines)
+
+    def counts(self) -> dict[str, int]:
+        computes = sum(node.role == "compute" for node in self.nodes)
+        pairs = {frozenset((self.base[c.source], self.base[c.target])) for c in self.crossing}
+        return {
+            "node templates": len(self.template.nodes),
+            "software components": len(self.nodes) - computes,
+            "compute nodes": computes,
+            "connections": len(self.connections),
+            "pairs of hosts that talk": len(pairs),
+        }
+
+    def _at(self, place: Location, values: dict[str, Any]) -> dict[str, Any]:
+        line = self.template.document.line(place)
+        self._lines |= {(id(values), key): line for key in values}
+        return values
+
+    def _is_placed(self, node: Node) -> bool:
+        if node.role == "passive":
+            self.template.remark("Left out storage and network nodes", node.name)
+        elif self._instances(node) == 0:
+            self.template.remark("Left out, since the number of instances is 0", node.name)
+        else:
+            return True
+        return False
+
+    def _bases(self, hostings: list[Need]) -> dict[Node, Node]:
+        """For each node, the one at the bottom of its chain of hosts."""
+        hosts: dict[Node, Node] = {}
+        for need in hostings:
+            if need.source.role == "compute":
+                self.template.remark("Ignored the host of a compute node", need.source.name)
+            elif hosts.setdefault(need.source, need.target) is not need.target:
+                self.template.remark("Took the first of several hosts for", need.source.name)
+        bases = {}
+        for node in self.nodes:
+            base, passed = node, {node}
+            while base in hosts:
+                if (base := hosts[base]) in passed:
+                    raise self.template.fault(base.place, "is hosted on itself; break the circle")
+                passed.add(base)
+            bases[node] = base
+        return bases
+
+    def _instances(self, node: Node) -> Any:
+        stated = [node.body.get("count"), node.body.get("instance_count")]
+        stated += [self.policies.instances.get(node)]
+        stated += [node.stated(key, "scalable") for key in ("default_instances", "min_instances")]
+        return self._first([(value, node) for value in stated])
+
+    def _first(self, stated: list[tuple[Any, Node]]) -> Any:
+        values = (self.template.evaluate(value, node) for value, node in stated)
+        return next((value for value in values if value is not None), None)
+
+    def _service(self, base: Node) -> dict[str, Any]:
+        stack = [base, *(n for n in self.nodes if self.base[n] is base and n is not base)]
+        service = {key: self._size(stack, name) for key, name in _SIZES.items()}
+        if type(service["memory"]) in (int, float):
+            self.template.remark("Read a mem_size without a unit as MB", base.name)
+            service["memory"] = f"{service['memory']} MB"
+        counted = stack[:1] if base.role == "compute" else stack
+        service["replicas"] = self._first([(self._instances(node), node) for node in counted])
+        for node in stack:
+            if self._instances(node) not in (None, 1, service["replicas"]):
+                self.template.remark("Took the host's number of instances for", node.name)
+        if len(stack) > 1:
+            service["runs"] = ", ".join(node.name for node in stack if node.role != "compute")
+        return _filled(service)
+
+    def _size(self, stack: list[Node], name: str) -> Any:
+        stated = [(node.stated(name, of), node) for node in stack for of in ("host", None)]
+        stated += [(node.stated(name, "nfv_compute"), node) for node in stack]
+        return self._first([*stated, *((node.filtered(name), node) for node in stack)])
+
+    def _connection(self, need: Need) -> dict[str, Any]:
+        found = {"source": self.base[need.source].name, "target": self.base[need.target].name}
+        for key, names in _DEMANDS.items():
+            found[key] = self._first([(need.properties.get(name), need.source) for name in names])
+        for key in ("protocol", "port"):
+            found[key] = self._first([(need.target.stated(key, need.capability), need.target)])
+        return _filled(found)
+
+
+def _filled(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
