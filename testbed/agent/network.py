@@ -68,6 +68,12 @@ class BatchHost(_LazyShell, Host):  # type: ignore[misc]
         with self.entered():
             system.set_neighbour(self.defaultIntf().name, other.IP(), other.MAC())
 
+    def prepare_reassembly(self) -> None:
+        """Left alone, a host drops all fragments while it holds 4 MB of incomplete datagrams."""
+        with self.entered():
+            system.set_sysctl("ipv4/ipfrag_high_thresh", 1 << 28)
+            system.set_sysctl("ipv4/ipfrag_max_dist", 4096)  # or reordering by 64 frames loses one
+
     def prepare_tcp(self, dilation: float) -> None:
         with self.entered():
             system.set_sysctl("ipv4/tcp_rmem", _TCP_BUFFERS)

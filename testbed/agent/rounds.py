@@ -63,6 +63,8 @@ class Rounds:
                 self._hosts[source].learn(self._hosts[destination])
         for host in {tracer.source for tracer in tracers if tracer.transport == "tcp"}:
             self._hosts[host].prepare_tcp(round_["dilation"])
+        for host in {tracer.destination for tracer in tracers if tracer.fragmented}:
+            self._hosts[host].prepare_reassembly()
         hop_s = max((2e-6 * shape.delay_us for shape in shapes), default=0)
         try:
             routes = self._tracing.routes(tracers, hop_s, settle=self._users_app)

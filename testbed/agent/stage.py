@@ -93,7 +93,10 @@ class FlowStage:
     def await_start(self) -> None:
         self._cues.set_up.release()
         self._cues.go.wait()
-        sleep_until(self._cues.start + self._flow["start_s"])
+        self.await_elapsed(0)
+
+    def await_elapsed(self, seconds: float) -> None:
+        sleep_until(self._cues.start + self._flow["start_s"] + seconds)
 
     def await_exit(self, process: "subprocess.Popen[bytes]", seconds: float) -> int:
         handle, ended = os.pidfd_open(process.pid), select.poll()  # Popen.wait would poll

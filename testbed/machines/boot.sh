@@ -28,6 +28,7 @@ ip link set lo up
 ulimit -n 1048576
 # Limits that all hosts share must not be what limits a flow.
 echo 100000000 100000000 100000000 > /proc/sys/net/ipv4/tcp_mem
+echo 1000000 > /proc/sys/net/core/netdev_max_backlog
 for level in 1 2 3; do
     echo 1000000 > /proc/sys/net/ipv4/neigh/default/gc_thresh$level
 done

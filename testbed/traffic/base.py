@@ -18,6 +18,10 @@ def option(default: Value, about: str, unit: str | None = None, **bounds: float)
     return field(default=default, metadata={"about": about, "unit": unit, "bounds": bounds})
 
 
+def is_asleep(program: "subprocess.Popen[bytes]") -> bool:
+    return b") S " in Path(f"/proc/{program.pid}/stat").read_bytes()
+
+
 class ProbeError(Exception):
     """A probe's program failed, or its output cannot be trusted."""
 
@@ -46,6 +50,9 @@ class Stage(Protocol):
 
     def await_start(self) -> None:
         """Wait until every flow is set up, and then for this one's turn."""
+
+    def await_elapsed(self, seconds: float) -> None:
+        """Wait until so long after this flow's turn was due."""
 
     def await_exit(self, process: "subprocess.Popen[bytes]", seconds: float) -> int:
         """The status of a program that should end after so long and some round trips."""

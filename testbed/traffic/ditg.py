@@ -16,6 +16,7 @@ _LARGEST = 64_000
 # Debian's build never makes up for the 20 us that it takes to send, so gaps must be far longer.
 _SHORTEST_GAP_S = 0.004
 _DRAWING_DILATION = 20  # hides the 2 ms in which a sender with no payload file draws its own
+_DEFAULT_MS = 10_000  # beside a count of packets, ITGSend takes this duration for none
 _RECORD_BYTES = 144
 # The fields of a log record that say something: type and byte offset.
 _FIELDS: dict[str, tuple[Literal["I", "d"], int]] = {
@@ -125,7 +126,9 @@ class Ditg(Probe):
         }
 
     def _sender_options(self, stage: Stage, seconds: float) -> list[object]:
-        options: list[object] = ["-T", self.protocol.upper(), "-t", math.ceil(seconds * 1000)]
+        duration_ms = math.ceil(seconds * 1000)
+        duration_ms += duration_ms == _DEFAULT_MS
+        options: list[object] = ["-T", self.protocol.upper(), "-t", duration_ms]
         options += "-s", f"{stage.seed:.9f}"
         if self.sizes == "constant":  # with a payload file, the largest size overruns its buffer
             (stage.folder / "payload").write_bytes(bytes(2048))

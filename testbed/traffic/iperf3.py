@@ -1,16 +1,33 @@
-"""iperf3: the throughput of a TCP connection that sends all it can."""
+"""iperf3: the throughput of a TCP connection that sends all it can.
+
+iperf3's own figure counts what the receiver has read, and behind a lost segment it reads nothing
+until that is sent again. With full queues that moves whole seconds of data into or out of the
+measured time. So the kernel's count of the segments that arrived is taken instead.
+"""
 
 import json
 import os
-import time
+import signal
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from testbed.traffic.base import Output, Probe, ProbeError, Samples, Stage, Transport, option
+from testbed.traffic import tcp_counters
+from testbed.traffic.base import (
+    Output,
+    Probe,
+    ProbeError,
+    Samples,
+    Stage,
+    Transport,
+    is_asleep,
+    option,
+)
 
-_SHORTEST_REPORT_S, _LONGEST_REPORT_S = 0.1, 60.0  # iperf3's limits
-_REPORTS = 50
+# On the machine's clock, so that its work to start and to read the flows is brief beside them.
+_SHORTEST_OMIT_S, _SHORTEST_DURATION_S = 1.0, 0.5
+_CONNECTIONS = 2  # one for control and one for data
 
 
 @dataclass(frozen=True)
@@ -36,7 +53,7 @@ class Iperf3(Probe):
 
     @property
     def least_dilation(self) -> float:
-        return 5 * _SHORTEST_REPORT_S / self.duration
+        return max(_SHORTEST_OMIT_S / self.omit, _SHORTEST_DURATION_S / self.duration)
 
     @property
     def dilatable(self) -> bool:
@@ -47,46 +64,47 @@ class Iperf3(Probe):
 
     def run(self, stage: Stage) -> Output:
         """iperf3 is stopped from outside, so that all flows are measured over the same time."""
-        report = stage.folder / "report"
-        every = self.duration * stage.dilation / _REPORTS
-        every = min(max(every, _SHORTEST_REPORT_S), _LONGEST_REPORT_S)
         with stage.at_destination():
             server = stage.spawn(
-                *("iperf3", "--server", "-41J", "--port", stage.port, "--logfile", report),
-                *("--interval", every, "--rcv-timeout", 86_400_000),  # not two silent minutes
+                *("iperf3", "--server", "-41", "--port", stage.port, "--interval", 0),
+                *("--rcv-timeout", 86_400_000),  # not two silent minutes
             )
         listening = f":{stage.port:04X} 00000000:0000 0A"
         sockets = Path(f"/proc/{server.pid}/net/tcp")
         stage.await_that(lambda: listening in sockets.read_text(), "iperf3 to listen")
-        stage.await_start()
-        end = time.monotonic() + self.seconds * stage.dilation
+        server.send_signal(signal.SIGSTOP)  # a client takes 5 ms to load, so it does that now
         with stage.at_source():
             client = stage.spawn(
                 *("iperf3", "--client", stage.destination_ip, "--port", stage.port),
                 *("--time", 0, "--interval", 0, "--congestion", self.congestion),
-                *("--length", "8K"),  # the server counts whole reads
+                *("--length", "8K"),  # both ends first fill a block with random bytes
             )
-        # The client spins while it waits for the server, so it must never come before it.
+        stage.await_that(lambda: is_asleep(client), "iperf3 to start")
+        # The client spins while the server sets up, so it must never come before it.
         os.sched_setscheduler(client.pid, os.SCHED_OTHER, os.sched_param(0))
-        time.sleep(max(0.0, end - time.monotonic()))
-        if client.poll() is not None or server.poll() is not None:
-            raise stage.failure("iperf3 ended early")
-        server.terminate()
-        stage.await_exit(server, 0)
+        stage.await_start()
+        server.send_signal(signal.SIGCONT)
+
+        def run_until(seconds: float) -> None:
+            stage.await_elapsed(seconds * stage.dilation)
+            if client.poll() is not None or server.poll() is not None:
+                raise stage.failure("iperf3 ended early")
+
+        run_until(self.omit)
+        with ExitStack() as stack:
+            ends = [tcp_counters.connections(each.pid, stack) for each in (client, server)]
+            if min(map(len, ends)) < _CONNECTIONS:
+                raise ProbeError(f"iperf3 had not connected after {self.omit:g} s; raise `omit`")
+            first = tcp_counters.read(*ends)
+            run_until(self.seconds)
+            last = tcp_counters.read(*ends)
+        server.kill()
         client.kill()
         stage.await_end()
-        return {"report": report.read_bytes()}
+        return {"counters": json.dumps([first, last]).encode()}
 
     def parse(self, output: Output, dilation: float) -> Samples:
-        """The receiver's count: the sender's includes what still lies in its buffer."""
-        report, _ = json.JSONDecoder().raw_decode(output["report"].decode() or "{}")
-        periods = [interval["sum"] for interval in report.get("intervals", ())]
-        seconds = self.duration * dilation
-        if not periods or (start := periods[-1]["end"] - seconds) < 0:
-            raise ProbeError(f"iperf3 had not connected after {self.omit:g} s; raise `omit`")
-        received = sum(
-            period["bytes"] * min(1, (period["end"] - start) / (period["end"] - period["start"]))
-            for period in periods
-            if period["end"] > max(start, period["start"])
-        )
-        return Samples(bulk_bits_per_s=8 * received / seconds)
+        first, last = (tcp_counters.Reading(*each) for each in json.loads(output["counters"]))
+        segments = (last.arrived - first.arrived) - (last.duplicates - first.duplicates)
+        bits = 8 * last.segment_bytes * max(segments, 0)
+        return Samples(bulk_bits_per_s=bits / (last.at_s - first.at_s))

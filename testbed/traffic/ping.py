@@ -9,10 +9,18 @@ import termios
 from array import array
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
-from testbed.traffic.base import Output, Probe, ProbeError, Samples, Stage, Transport, option
+from testbed.traffic.base import (
+    Output,
+    Probe,
+    ProbeError,
+    Samples,
+    Stage,
+    Transport,
+    is_asleep,
+    option,
+)
 
 _SO_TIMESTAMP, _SO_RCVBUFFORCE = 29, 33
 _ECHO_REPLY = 0
@@ -70,8 +78,7 @@ class Ping(Probe):
             termios.tcflow(terminal, termios.TCOOFF)
             keys = "-c", self.count, "-i", interval_s, "-s", self.size, "-W", 1
             ping = stage.spawn("ping", "-4nq", *keys, stage.destination_ip, stdout=terminal)
-            state = Path(f"/proc/{ping.pid}/stat")
-            stage.await_that(lambda: b") S " in state.read_bytes(), "ping to start")
+            stage.await_that(lambda: is_asleep(ping), "ping to start")
             stage.await_start()
             termios.tcflow(terminal, termios.TCOON)
             # Unanswered, ping's waits run over: by up to an eighth, and to 10 ms at the least.

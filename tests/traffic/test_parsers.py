@@ -6,6 +6,7 @@ import pytest
 
 from testbed.traffic import Ditg, Iperf3, Ping
 from testbed.traffic.base import ProbeError
+from testbed.traffic.tcp_counters import Reading
 
 
 def ditg_logs(sent, received):
@@ -54,9 +55,7 @@ def test_ping_must_agree_with_its_own_summary(received, mean):
         Ping(count=3).parse(ping_output(received, mean), 1)
 
 
-def test_iperf3_counts_the_last_stretch_only():
-    periods = [{"sum": {"start": at, "end": at + 1, "bytes": 100 * at}} for at in range(4)]
-    output = {"report": json.dumps({"intervals": periods}).encode()}
-    assert Iperf3(duration=0.75).parse(output, 2).bulk_bits_per_s == 8 * (100 + 300) / 1.5
-    with pytest.raises(ProbeError, match="raise `omit`"):
-        Iperf3(duration=5).parse(output, 1)
+def test_iperf3_counts_what_arrived_between_its_readings_less_duplicates():
+    readings = [Reading(10.0, 500, 5, 1448), Reading(12.5, 1530, 35, 1448)]
+    samples = Iperf3().parse({"counters": json.dumps(readings).encode()}, 1)
+    assert samples.bulk_bits_per_s == 1000 * 1448 * 8 / 2.5

@@ -1,0 +1,54 @@
+"""What the kernel has counted on the TCP connections of other programs."""
+
+import ctypes
+import os
+import socket
+import struct
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+_PIDFD_GETFD = 438  # on every architecture
+_ESTABLISHED = 1
+_TCP_INFO = struct.Struct("B15xI132xI60xI")
+
+
+class _Info(NamedTuple):
+    """Fields of Linux's `struct tcp_info`."""
+
+    state: int
+    snd_mss: int
+    data_segs_in: int
+    dsack_dups: int
+
+
+class Reading(NamedTuple):
+    at_s: float
+    arrived: int  # segments with data, in order or not
+    duplicates: int  # those of them that the receiver has reported as such
+    segment_bytes: int  # of payload; a sender with data to spare fills each
+
+
+def connections(pid: int, stack: ExitStack) -> list[socket.socket]:
+    """Copies of a program's connected sockets, which `stack` closes."""
+    libc, process = ctypes.CDLL(None, use_errno=True), os.pidfd_open(pid)
+    stack.callback(os.close, process)
+    found = []
+    for entry in filter(Path.is_socket, Path(f"/proc/{pid}/fd").iterdir()):
+        if (copy := libc.syscall(_PIDFD_GETFD, process, int(entry.name), 0)) < 0:
+            raise OSError(f"cannot read a connection: {os.strerror(ctypes.get_errno())}")
+        found.append(stack.enter_context(socket.socket(fileno=copy)))
+    return [each for each in found if _info(each).state == _ESTABLISHED]
+
+
+def read(senders: list[socket.socket], receivers: list[socket.socket]) -> Reading:
+    arrived = sum(_info(each).data_segs_in for each in receivers)
+    at_s, sending = time.monotonic(), list(map(_info, senders))
+    duplicates = sum(info.dsack_dups for info in sending)
+    return Reading(at_s, arrived, duplicates, max(info.snd_mss for info in sending))
+
+
+def _info(connection: socket.socket) -> _Info:
+    raw = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+    return _Info(*_TCP_INFO.unpack(raw))
