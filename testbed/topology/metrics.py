@@ -1,6 +1,5 @@
 """What can be said of a topology without running it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from testbed.search import connectivity, graph_of, link_matrix
 from testbed.search.sparse import link_connectivity, path_lengths, refine_bisection
+from testbed.search.throughput import throughput_bound
 from testbed.topology.arcs import Arcs
 from testbed.topology.model import Topology
 
@@ -78,17 +78,12 @@ def path_metrics(topology: Topology) -> dict[str, Any]:
 
 def _mean_and_most(arcs: Arcs) -> tuple[float, float] | tuple[None, None]:
     total = most = 0.0
-    for table in _tables(arcs, np.arange(arcs.n)):
+    rows = max(1, _ENTRIES_AT_ONCE // arcs.n)
+    for first in range(0, arcs.n, rows):
+        sources = np.arange(first, min(first + rows, arcs.n), dtype=np.int32)
+        table = path_lengths(arcs.start, arcs.head, arcs.cost, sources)
         total, most = total + float(table.sum()), max(most, float(table.max()))
     return (None, None) if np.isinf(most) else (total / max(1, arcs.n * (arcs.n - 1)), most)
-
-
-def _tables(arcs: Arcs, sources: NDArray[np.intp]) -> Iterator[NDArray[np.float64]]:
-    """The path lengths from the sources, a few rows at a time."""
-    rows = max(1, _ENTRIES_AT_ONCE // arcs.n)
-    for first in range(0, len(sources), rows):
-        some = sources[first : first + rows].astype(np.int32)
-        yield path_lengths(arcs.start, arcs.head, arcs.cost, some)
 
 
 def _bisection(arcs: Arcs, hosted: NDArray[np.bool_]) -> int | None:
@@ -105,23 +100,6 @@ def _bisection(arcs: Arcs, hosted: NDArray[np.bool_]) -> int | None:
 
 
 def _throughput_bound(arcs: Arcs, hosts: NDArray[np.int64]) -> float | None:
-    """Namyar et al., 2021: all link capacity over that which the longest permutation uses."""
-    hosted = np.flatnonzero(hosts)
-    if len(hosted) < 2:
+    if (hosted := np.count_nonzero(hosts)) < 2:
         return None
-    rows = (row for table in _tables(arcs, hosted) for row in table[:, hosted])
-    loads = (
-        hops * np.minimum(count, hosts[hosted])
-        for hops, count in zip(rows, hosts[hosted], strict=True)
-    )
-    if len(hosted) <= _MOST_MATCHED_EXACTLY:
-        from scipy.optimize import linear_sum_assignment
-
-        table = np.array(list(loads))
-        return float(len(arcs.head) / table[linear_sum_assignment(table, maximize=True)].sum())
-    # Any permutation gives a true bound, so send each node to the farthest one still free.
-    total, free = 0.0, np.ones(len(hosted), np.bool_)
-    for row in loads:
-        partner = np.where(free, row, -1).argmax()
-        total, free[partner] = total + row[partner], False
-    return float(len(arcs.head) / total)
+    return throughput_bound(arcs.start, arcs.head, hosts, bool(hosted <= _MOST_MATCHED_EXACTLY))
