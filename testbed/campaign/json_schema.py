@@ -17,6 +17,7 @@ _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "ex
 _SHORT_FORMS: dict[str, list[Any]] = {
     "GroundSpec": [_SCALAR, _LIST],
     "InlineNode": [_SCALAR],
+    "StartSpec": [{"type": "string"}],
     "InlineLink": [{"type": "string"}, _LIST, {"type": "object"}],
 }
 

@@ -16,15 +16,14 @@ from tests.campaign.conftest import emulator as emulator
 
 # They print a path, a script or a prompt, or nothing but JSON.
 WITHOUT_DATA = {"completion", "designers new", "init", "schema", "shell"}
-WITHOUT_DATA |= {"image build", "image export", "image import"}
+WITHOUT_DATA |= {"image build", "image export", "image import", "weave convert", "weave train"}
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[39]\d[;m]")
 
 
 def leaves(command, *path):
     if not isinstance(command, click.Group):
         yield " ".join(path), command
-        return
-    for name in command.commands:
+    for name in getattr(command, "commands", ()):
         yield from leaves(command.commands[name], *path, name)
 
 
@@ -50,6 +49,8 @@ def test_json_stands_alone_and_nothing_is_drawn_without_a_terminal(emulator):
         "topology show t.csv",
         "designers list",
         "design problem.yaml --with random --out r.csv",
+        "weave requirement.yaml --guide cheapest --out shop.yaml",
+        "weave check shop.yaml",
     ):
         result = CliRunner().invoke(main, [*line.split(), "--json"])
         assert result.exit_code == 0, result.output

@@ -19,21 +19,17 @@ def mentions(page):
 
 
 def unknown_words(line):
-    context = main.make_context("testbed", [], resilient_parsing=True)
+    command = main
     for word in re.sub(r"[][]", "", line).split():
-        command = context.command
         if word.startswith("-"):
-            known = {
-                name for p in command.get_params(context) for name in p.opts + p.secondary_opts
-            }
-            if word.partition("=")[0] not in known:
+            options = command.get_params(click.Context(command))
+            if not any(word.partition("=")[0] in one.opts + one.secondary_opts for one in options):
                 yield word
+        elif word in getattr(command, "commands", ()):
+            command = command.commands[word]
         elif isinstance(command, click.Group) and word not in ("COMMAND", "..."):
-            name, inner, _ = command.resolve_command(context, [word])
-            if inner is None:
-                yield word
-                return
-            context = click.Context(inner, context, name, resilient_parsing=True)
+            yield word
+            return
 
 
 @each(page for page in PAGES if page.name != "extending.md")  # which adds a command

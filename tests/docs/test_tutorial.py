@@ -5,12 +5,13 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from testbed import read_topology
 from testbed.cli import main
 from tests.docs.pages import CHECKOUT, blocks
 
 
 def test_the_tutorial(emulator):
-    printed = []
+    printed = {}
     for block in blocks(CHECKOUT / "docs/tutorial.md"):
         if block.file:
             block.save()
@@ -23,6 +24,8 @@ def test_the_tutorial(emulator):
                     continue
                 result = CliRunner().invoke(main, ["--debug", *words], catch_exceptions=False)
                 assert (program, result.exit_code) == ("testbed", 0), result.output
-                printed.append(result.output)
+                printed[words[0]] = result.output
     assert len(emulator.calls) == 18 + 6
     assert Path("results/first/ranking.tex").exists()
+    assert len(read_topology("upgraded.csv").links) == 5 + 2
+    assert "Frankfurt" in printed["design"] and Path("shop.svg").exists()
