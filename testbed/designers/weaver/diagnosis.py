@@ -6,6 +6,7 @@ from typing import Any
 
 from testbed.designers.weaver.configuration import describe
 from testbed.designers.weaver.layout import KIND, Layout
+from testbed.designers.weaver.moves import Move
 from testbed.designers.weaver.parts import Part
 from testbed.designers.weaver.requirement import Requirement
 from testbed.designers.weaver.search import MAX_STEPS, Finish, Guide, Result, search
@@ -30,7 +31,7 @@ class Blame:
             subject += f" (of {self.origin})"
         alone = ", even with the rest of the requirement left out" if self.alone else ""
         so_far = "" if self.certain else "in the designs tried, "
-        heading = f"{so_far}no rule could satisfy {subject}{alone}. At the furthest dead end:"
+        heading = f"{so_far}no rule could satisfy {subject}{alone}. The nearest miss:"
         return "\n  ".join([heading, *self.reasons])
 
 
@@ -47,7 +48,7 @@ def solve(
     Trying everything takes exponentially long, so the parts are then tried one by one. If one is
     impossible alone and the catalogue is `separable`, so is the whole: the outcome is `exhausted`.
     """
-    result = search(requirement, guide, max_steps=max_steps, finish=finish, stop=stop)
+    result = search(requirement, guide, max_steps=max_steps, finish=finish, stop=stop, miss=_miss)
     if result.outcome == "solved":
         return result, None
     blamed = blame(result.dead_end) if result.dead_end else None
@@ -60,27 +61,41 @@ def solve(
 
 
 def blame(dead_end: State) -> Blame:
-    requirement = dead_end.requirement
     if dead_end.solved:
         reason = "every part was made concrete, but the last rule refused the result"
         return Blame("the fabric", "", "the fabric", (reason,))
-    this = next_part(dead_end)
-    part = describe(dead_end).parts[this - 1]
-    reasons = []
+    part = describe(dead_end).parts[next_part(dead_end) - 1]
+    reasons = tuple(
+        f"{move} {text.format(*numbers)}" for move, text, numbers in _refusals(dead_end)
+    )
+    none = ("the catalogue has no rule that refines this kind",)
+    return Blame(part.name, part.kind, part.origin or part.name, reasons or none)
+
+
+def _refusals(dead_end: State) -> Iterator[tuple[Move, str, list[float]]]:
+    """What stopped each rule, and that text's numbers: what was needed, then what there was."""
+    requirement, this = dead_end.requirement, next_part(dead_end)
     for move in requirement.catalogue.moves[dead_end.rows[this][KIND]]:
         why: list[Any] = []
         if outcomes := attempt(dead_end, move, this, why):
             total = dead_end.cost + min(outcome[2] for outcome in outcomes)
-            reason = f"brings the cost to {total:g}, over the budget of {requirement.budget:g}"
+            yield (
+                move,
+                "brings the cost to {:g}, over the budget of {:g}",
+                [total, requirement.budget],
+            )
         elif why:
             check, *numbers = max(why)  # the way that came furthest
-            reason = move.checks[check].format(*numbers)
+            yield move, move.checks[check], numbers
         else:
             kinds = requirement.catalogue.rules[move.rule].find.values()
-            reason = f"finds no {' and '.join(' or '.join(names) for names in kinds)}"
-        reasons.append(f"{move} {reason}")
-    none = ("the catalogue has no rule that refines this kind",)
-    return Blame(part.name, part.kind, part.origin or part.name, tuple(reasons) or none)
+            yield move, f"finds no {' and '.join(' or '.join(names) for names in kinds)}", []
+
+
+def _miss(dead_end: State) -> float:
+    """How narrowly the best rule failed, as the share of its need that was lacking."""
+    amounts = [] if dead_end.solved else [numbers for _, _, numbers in _refusals(dead_end)]
+    return min((1 - pair[1] / pair[0] for pair in amounts if len(pair) == 2 and pair[0]), default=2)
 
 
 def _culprit(
@@ -89,7 +104,7 @@ def _culprit(
     """Glances at every piece, then looks longer at those left in doubt, the suspect's first."""
     doubtful = []
     for name, piece in _pieces(requirement):
-        result = search(piece, max_steps=GLANCE, stop=stop)
+        result = search(piece, max_steps=GLANCE, stop=stop, miss=_miss)
         if result.outcome == "exhausted":
             return _blame_piece(result, requirement)
         if stop and stop():
@@ -99,7 +114,7 @@ def _culprit(
     doubtful.sort(key=lambda named: not suspect or named[0] != suspect.origin)
     left = LONG_LOOK
     for _, piece in doubtful:
-        result = search(piece, max_steps=left, stop=stop)
+        result = search(piece, max_steps=left, stop=stop, miss=_miss)
         if result.outcome != "solved":
             # With few steps left, failing says nothing against this piece.
             telling = result.outcome == "exhausted" or result.steps > LONG_LOOK // 2

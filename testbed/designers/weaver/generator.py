@@ -19,7 +19,7 @@ from testbed.designers.weaver.search import Random, search
 from testbed.designers.weaver.state import State, expand, start
 from testbed.inputs.documents import Document
 
-MAX_SIZE = 100
+MAX_SIZE = 30
 ATTEMPTS = 200
 BUDGET_SLACK = (1.0, 1.25)
 

@@ -1,6 +1,7 @@
 """The backtracking search, and the guides that need no training."""
 
 import heapq
+import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,6 +44,28 @@ class Random:
         return [self._random() for _ in candidates]
 
 
+class Restarts:
+    """Cheapest first, begun again with some random choices whenever it has gone on too long.
+
+    Backtracking undoes an early mistake last, so this is the best guide that needs no training.
+    """
+
+    best_first = False
+
+    def __init__(self, seed: int = 0) -> None:
+        self._draw = random.Random(seed)
+        self._noise = 0.0
+
+    def begin(self, requirement: Requirement, run: int) -> float:
+        """The steps allowed for this run. They grow, so that at last a run tries everything."""
+        self._noise = self._draw.choice((0.2, 0.5, 1.0)) if run else 0.0
+        return 20 * len(requirement.parts) * 1.02**run
+
+    def __call__(self, candidates: Sequence[State]) -> Sequence[float]:
+        at_random = self._draw.random() < self._noise
+        return [self._draw.random() if at_random else -each.cost for each in candidates]
+
+
 @dataclass(frozen=True)
 class Result:
     outcome: Literal["solved", "exhausted", "budget"]
@@ -64,11 +87,13 @@ def search(
     max_steps: int = MAX_STEPS,
     finish: Finish | None = None,
     stop: Callable[[], bool] | None = None,
+    miss: Callable[[State], float] = lambda _: 0.0,
 ) -> Result:
     """Applies rules until nothing is abstract, all is tried, or the steps or the time run out.
 
     `finish` has the last word on each concrete configuration: it returns it, perhaps changed, or
-    None to make the search go on. `stop` is asked before every step.
+    None to make the search go on. `stop` is asked before every step. Of dead ends with equally
+    little left to refine, the result keeps the one with the least `miss`.
     """
     guide = guide or Cheapest()
     # A heap by (depth or 0, score), so that depth-first search is the same loop as best-first.
@@ -76,8 +101,15 @@ def search(
     seen: dict[int, float] = {}
     steps, repeats, offered = -1, 0, 0
     dead_end: State | None = None
-    candidates = [start(requirement)]
+    nearest = math.inf, math.inf
+    root = start(requirement)
+    candidates = [root]
+    runs, restart_at = 0, guide.begin(requirement, 0) if isinstance(guide, Restarts) else math.inf
     while candidates or frontier:
+        if steps >= restart_at and isinstance(guide, Restarts):
+            runs += 1
+            restart_at = steps + guide.begin(requirement, runs)
+            candidates, frontier, seen = expand(root), [], {root.key: 0.0}
         if len(candidates) > 1:
             level = 0 if guide.best_first else -candidates[0].depth
             for score, candidate in zip(guide(candidates), candidates, strict=True):
@@ -98,10 +130,8 @@ def search(
             if finished or not finish:
                 return Result("solved", steps, repeats, state, dead_end, finished)
         candidates = expand(state)
-        if not candidates and (not dead_end or _distance(state) <= _distance(dead_end)):
-            dead_end = state
+        if not candidates and len(state.agenda) <= nearest[0]:
+            distance = len(state.agenda), miss(state)
+            if distance < nearest:
+                dead_end, nearest = state, distance
     return Result("exhausted", steps, repeats, dead_end=dead_end)
-
-
-def _distance(state: State) -> tuple[int, int]:
-    return len(state.agenda), state.depth

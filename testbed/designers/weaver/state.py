@@ -7,8 +7,8 @@ from typing import Any
 
 from testbed import InputError
 from testbed.designers.weaver.layout import ABSTRACT, KIND, TOLERANCE, Row
+from testbed.designers.weaver.moves import Move
 from testbed.designers.weaver.requirement import Requirement
-from testbed.designers.weaver.rules import Move
 
 MAX_DEPTH = 10_000  # where `advance` gives up on rules that lead round in a circle
 
