@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ortools.sat.python import cp_model
 
 from testbed.designers.weaver import read_requirement
+from testbed.designers.weaver.catalogue import load_catalogue
 
 MILLIONTHS = 10**6
 HEADERS = 1.05
@@ -217,6 +218,8 @@ class Model(cp_model.CpModel):
 
 def optimum(requirement, seconds=10.0):
     """`seconds` is CP-SAT's deterministic time, so a busy machine gives the same answer."""
+    if requirement.fabric or requirement.catalogue.digest != load_catalogue().digest:
+        raise ValueError(f"{requirement.name}: only the shipped catalogue is modelled, no fabric")
     solver = cp_model.CpSolver()
     solver.parameters.num_workers = 1
     solver.parameters.max_deterministic_time = seconds
@@ -225,8 +228,10 @@ def optimum(requirement, seconds=10.0):
         raise ValueError(solver.solution_info())
     if status == cp_model.INFEASIBLE:
         return Optimum(None, True, float("inf"))
-    cost = None if status == cp_model.UNKNOWN else solver.objective_value / MILLIONTHS
-    return Optimum(cost, status == cp_model.OPTIMAL, solver.best_objective_bound / MILLIONTHS)
+    cost = None if status == cp_model.UNKNOWN else round(solver.objective_value) / MILLIONTHS
+    return Optimum(
+        cost, status == cp_model.OPTIMAL, round(solver.best_objective_bound) / MILLIONTHS
+    )
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 # failure of any one switch leaves the others connected.
 #   testbed weave examples/weaver/analytics.yaml --out analytics.woven.yaml
 name: analytics
+catalogue: racks.yaml
 components:
   hall: {kind: zone}
   ingest: {cpu: 8, memory: 16GiB, replicas: 3, spread: server}

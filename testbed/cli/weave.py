@@ -157,7 +157,7 @@ def check(
 @_catalogue
 @_inputs
 def convert(path: Path, out: Path, catalogue: Path | None, pairs: tuple[str, ...]) -> None:
-    """Write a TOSCA template as a requirement, to add delays and a budget to."""
+    """Write a TOSCA template as a requirement that you can edit."""
     from testbed.designers.weaver.output import write_requirement
 
     requirement, notes = _read(path, catalogue, pairs, [out])

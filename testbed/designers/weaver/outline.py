@@ -50,7 +50,7 @@ def parents(configuration: Configuration) -> dict[str, str | None]:
         values = configuration[name].attributes.values()
         pairs += [(name, value) for value in values if isinstance(value, str) and value in kinds]
     found: dict[str, str | None] = dict.fromkeys(kinds)
-    trees = nx.utils.UnionFind()
+    trees: nx.utils.UnionFind[str] = nx.utils.UnionFind()
     for lower, upper in pairs:
         if found[lower] is None and kinds[lower] != kinds[upper] and trees[lower] != trees[upper]:
             found[lower] = upper

@@ -67,7 +67,7 @@ class _Dumper(yaml.SafeDumper):
     """Also quotes the names that only YAML 1.2, as read here, takes for numbers or words."""
 
 
-_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Dumper.add_implicit_resolver(
     "!quoted", re.compile(r"(?i)([-+]?[\d.]+(e[-+]?\d+)?|null|true|false)$"), None
 )
 

@@ -8,9 +8,9 @@ from testbed.designers.weaver.configuration import Configuration
 from testbed.designers.weaver.outline import ends, number, parents, tiers, wires
 from testbed.designers.weaver.requirement import Part
 
-_MARGIN, _TOP, _WIDTH, _HEIGHT, _GAP, _ROW, _LINE, _ARCS = 20, 76, 168, 36, 104, 46, 18, 170
+_MARGIN, _TOP, _WIDTH, _HEIGHT, _GAP, _ROW, _LINE, _ARCS = 20, 82, 168, 36, 104, 46, 18, 170
 _FILLS = {"vm": "#dcebf8", "firewall": "#fbe3d6", "server": "#e6f2e0"}
-_LINK, _FLOW, _FAINT = "#8a97a6", "#1f6fb2", "#56616e"
+_LINK, _MESH, _FLOW, _FAINT = "#8a97a6", "#8b3fa8", "#1f6fb2", "#56616e"
 
 Points = dict[str, tuple[float, float]]  # the middle of each box's left side
 
@@ -64,22 +64,27 @@ def _layout(configuration: Configuration) -> Points:
 
 def _links(configuration: Configuration, points: Points) -> Iterator[str]:
     laid = wires(configuration)
+    mesh = [wire for wire in laid if points[wire.source][0] == points[wire.target][0]]
     pairs = [(wire.source, wire.target) for wire in laid] or parents(configuration).items()
     for lower, upper in pairs:
         if upper is None:
             continue
         (x1, y1), (x2, y2) = sorted((points[upper], points[lower]))
         if x1 == x2:
-            path = _bow(x1, y1, y2, -min(_GAP * 0.9, 24 + (y2 - y1) / 8))
+            path, colour = _bow(x1, y1, y2, -min(_GAP * 0.9, 24 + (y2 - y1) / 8)), _MESH
         else:
             x1 += _WIDTH
-            path = f"M{x1} {y1}C{x1 + 22} {y1} {x1} {y2} {x1 + 30} {y2}H{x2}"
-        yield f'<path d="{path}" fill="none" stroke="{_LINK}" stroke-width="1.5"/>'
-    for wire in {wire.source: wire for wire in laid}.values():
+            path, colour = f"M{x1} {y1}C{x1 + 22} {y1} {x1} {y2} {x1 + 30} {y2}H{x2}", _LINK
+        yield f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="1.5"/>'
+    meshed = {end for wire in mesh for end in (wire.source, wire.target)}
+    for wire in {wire.source: wire for wire in laid if wire.source not in meshed}.values():
         x, y = points[wire.source]
         style = f'font-size="10" text-anchor="end" fill="{_FAINT}"'
         yield _text(x - 6, y - 4, f"{wire.delay:g} ms", style)
         yield _text(x - 6, y + 12, _rate(wire.bandwidth), style)
+    if sorts := {f"{w.delay:g} ms, {_rate(w.bandwidth)}" for w in laid if w.source in meshed}:
+        caption = f"Links of the fabric: {'; '.join(sorted(sorts))}"
+        yield _text(_MARGIN, 50, caption, f'fill="{_MESH}"', most=100)
 
 
 def _arcs(parts: Iterable[Part], points: Points) -> Iterator[str]:
@@ -132,7 +137,7 @@ def _table(flows: list[Part], top: float) -> Iterator[str]:
         y, weight = top + row * _LINE, 'font-weight="bold"' * (row == 0)
         yield _text(_MARGIN, y, name, weight, most=56)
         for column, figure in enumerate(figures):
-            yield _text(500 + 115 * column, y, figure, f'text-anchor="end" {weight}')
+            yield _text(470 + 125 * column, y, figure, f'text-anchor="end" {weight}')
 
 
 def _rate(mbps: float | None) -> str:

@@ -56,7 +56,8 @@ def weave(requirement: Requirement | Path | str, **options: Any) -> Woven:
     result, blame = solve(asked, guide, max_steps=chosen.steps, finish=rule, stop=stop)
     if (configuration := result.configuration) is None:
         if blame and rule and rule.refusals:
-            blame = Blame("the fabric", "", "the fabric", (rule.refusals[-1],))
+            certain = result.outcome == "exhausted"
+            blame = Blame("the fabric", "", "the fabric", (rule.refusals[0],), certain=certain)
         limit = "steps" if result.steps >= chosen.steps else "seconds"
         error = Unsolved(_ending(asked, result, blame, None if rule and rule.spent else limit))
         error.outcome, error.part = result.outcome, blame.origin if blame else None
@@ -109,4 +110,4 @@ def _ending(asked: Requirement, result: Result, blame: Blame | None, limit: str 
     remedy = f"raise `{limit}`, or try another guide" if limit else "loosen the fabric's limits"
     spent = f"its budget of {limit or 'fabrics'} is spent after {result.steps:,} steps"
     ending = f"the search for {asked.name} stopped: {spent}. A solution may still exist; {remedy}."
-    return f"{ending}\nWhere it came furthest, {blame}" if blame else ending
+    return f"{ending}\nSo far, {blame}" if blame else ending

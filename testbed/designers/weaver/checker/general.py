@@ -8,6 +8,8 @@ from testbed.designers.weaver.attributes import UNITS, Attribute
 from testbed.designers.weaver.checker.survey import Breach, Breaches, Survey, exceeds
 from testbed.designers.weaver.options import FABRIC_RULE
 
+_SIZES = ("cpu", "memory")
+
 
 def form(survey: Survey) -> Breaches:
     """The other checks rely on this one."""
@@ -24,7 +26,7 @@ def form(survey: Survey) -> Breaches:
             continue
         for key, attribute in attributes.items():
             value = part.attributes.get(key)
-            if key not in part.attributes or not _fits(survey, attribute, value):
+            if key not in part.attributes or not _fits(survey, key, attribute, value):
                 yield Breach("form", name, f"has {value!r} as its {key}, a {attribute.type}")
         for stop in part.route:
             if stop not in survey.parts:
@@ -34,11 +36,10 @@ def form(survey: Survey) -> Breaches:
             yield Breach("form", step.part, f"was refined by {step.rule}, which is no rule")
 
 
-def _fits(survey: Survey, attribute: Attribute, value: Any) -> bool:
+def _fits(survey: Survey, key: str, attribute: Attribute, value: Any) -> bool:
     if value is None:
-        return attribute.type not in ("number", "count", "memory") or bool(
-            attribute.default == "unlimited" or attribute.internal
-        )
+        is_size = survey.is_standard and key in _SIZES  # any other amount may be unlimited
+        return not is_size and key not in ("source", "target")
     if attribute.type == "reference":
         return value in survey.parts
     if attribute.type in UNITS:

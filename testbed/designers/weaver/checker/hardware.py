@@ -28,10 +28,12 @@ _BOUGHT_BY = {
 def equipment(survey: Survey) -> Breaches:
     bill = []
     for part in survey.configuration.parts:
+        if part.name in survey.asked:
+            continue  # the user has it already
         sort = part.kind
         if sort == "link":
             ends = part.attributes["source"], part.attributes["target"]
-            sort = "-".join(survey.kind(end) if end else "nothing" for end in ends)
+            sort = "-".join(map(survey.kind, ends))
             if not _may_join(survey, sort, *ends):
                 yield Breach(
                     "wiring", part.name, "joins {} and {}, which no rule may".format(*ends)

@@ -38,9 +38,11 @@ class Survey:
         self.asked = {part.name: part for part in requirement.parts}
 
     def get(self, name: str | None, key: str) -> Any:
-        """A part's attribute. The requirement's own word counts, not the configuration's copy."""
-        part = self.asked.get(name or "") or self.parts.get(name or "")
-        return part.attributes.get(key) if part else None
+        """A part's attribute. The requirement's word comes before the configuration's."""
+        copies = (
+            parts[name].attributes for parts in (self.asked, self.parts) if name and name in parts
+        )
+        return next((own[key] for own in copies if own.get(key) is not None), None)
 
     def kind(self, name: str) -> str:
         return self.parts[name].kind
@@ -61,7 +63,7 @@ class Survey:
         graph: nx.MultiGraph[str] = nx.MultiGraph()
         graph.add_nodes_from(self.parts)
         for link in self.configuration.of("link"):
-            if (source := link.attributes.get("source")) and link.attributes["target"]:
+            if source := link.attributes.get("source"):
                 graph.add_edge(source, link.attributes["target"], link.name)
         return graph
 

@@ -10,18 +10,22 @@ HEADERS = 1.05
 
 
 def routes(survey: Survey) -> Breaches:
-    rules = survey.catalogue.rules
-    if any(rule.route and rule.route.over != "link" for rule in rules.values()):
+    """A user's rules may route over other kinds, or mean something else by delay and bandwidth."""
+    ways = [rule.route for rule in survey.catalogue.rules.values() if rule.route]
+    if any(way.over != "link" for way in ways):
         return
+    timed = survey.is_standard or all(way.within == "this.delay" for way in ways)
+    rated = survey.is_standard or all(way.bandwidth == "this.bandwidth" for way in ways)
     headers = HEADERS if survey.is_shipped("route") else 1
-    loads: dict[frozenset[str], float] = defaultdict(float)
+    loads: dict[tuple[str, str], float] = defaultdict(float)
     for flow in survey.configuration.parts:
         if gaps := [hop for hop in pairwise(flow.route) if not survey.network.has_edge(*hop)]:
             yield Breach("route", flow.name, "has no link from {} to {}".format(*gaps[0]))
-        elif flow.route:
+            continue
+        if timed and flow.route:
             yield from _timing(survey, flow)
-            for hop in pairwise(flow.route):
-                loads[frozenset(hop)] += headers * (flow.attributes.get("bandwidth") or 0)
+        for hop in pairwise(flow.route if rated else ()):
+            loads[min(hop), max(hop)] += headers * (flow.attributes.get("bandwidth") or 0)
     for (a, b), load in loads.items():
         links = list(survey.network[a][b])
         rates = [survey.get(link, "bandwidth") for link in links]
@@ -42,7 +46,7 @@ def _timing(survey: Survey, flow: Part) -> Breaches:
         yield Breach("delay", flow.name, f"is said to take {stated:g} ms, but takes {least:g}")
     taken = least if stated is None else min(max(stated, least), most)
     limits = flow.attributes.get("delay"), survey.get(flow.attributes.get("connection"), "delay")
-    if broken := [limit for limit in limits if exceeds(taken, limit)]:
+    if broken := [limit for limit in limits if limit is not None and exceeds(taken, limit)]:
         yield Breach("delay", flow.name, f"takes {taken:g} ms, over the {min(broken):g} allowed")
 
 

@@ -76,7 +76,9 @@ class Definitions:
     def _ancestors(self, section: str, start: str) -> Iterator[Ancestor]:
         name, file = start, self._root
         for _ in range(MAX_DEPTH):
-            found = _find(file, section, name) or _find(self._root, section, name)
+            # A name met inside an imported type is in that file's namespace, so try them all.
+            scopes = (file, self._root, *self._files.values())
+            found = next(filter(None, (_find(scope, section, name) for scope in scopes)), None)
             short = name.rpartition(":")[2]
             definition, file = found or (None, file)
             yield Ancestor(short, definition)
@@ -128,12 +130,14 @@ class Definitions:
 
 def _find(start: _File, section: str, name: str) -> tuple[dict[str, Any], _File] | None:
     reached = [(start, name)]
+    seen = set(reached)
     for file, name in reached:
         if name in (defined := mapping(file.document.data, section)):
             return mapping(defined[name]), file
         for prefix, imported in file.imports:
             within = imported, name.removeprefix(prefix)
-            if name.startswith(prefix) and within not in reached:
+            if name.startswith(prefix) and within not in seen:
+                seen.add(within)
                 reached.append(within)
     return None
 

@@ -35,11 +35,13 @@ def needs(template: Template, node: Node) -> Iterator[Need]:
         kind, properties = _relationship(template, asked.get("relationship"))
         kind = kind or _relationship(template, declared.get("relationship"))[0]
         hosting = _is_hosting(template, name, kind, asked.get("capability"))
-        if target := _target(template, node, asked, place, named="node" in assigned):
+        if target := _target(template, node, asked, place, named=assigned.get("node") is not None):
             capability = str(asked.get("capability", name))
             capability = capability if capability in _capabilities(target) else name
             yield Need(node, target, place, hosting, capability, properties)
-        elif not hosting:
+        elif hosting:
+            template.remark("No node template hosts these, so each gets a VM", node.name)
+        else:
             template.remark("Left out, since no node template meets it", f"{node.name}.{name}")
 
 
@@ -96,10 +98,11 @@ def _target(
         fitting = [other for other in others if _offers(template, other, asked.get("capability"))]
     else:
         kind = template.definitions.lineage("node_types", str(wanted))[0]
-        normative = kind.word in ROLES and not kind.name.islower()
-        is_type = kind.definition is not None or normative or {".", ":"} & set(str(wanted))
         fitting = [other for other in others if kind.word in (of.word for of in other.lineage)]
-        if named and not is_type and not fitting:
+        looks_like_type = kind.name.rpartition(".")[2][:1].isupper() and (
+            fitting or kind.word in ROLES or {".", ":"} & set(str(wanted))
+        )
+        if named and kind.definition is None and not looks_like_type:
             remedy = suggestion(wanted, template.nodes)
             raise template.fault(place, f"no node template or type is called {wanted!r}; {remedy}")
     if "node_filter" in asked and wanted is None:

@@ -1,0 +1,187 @@
+import copy
+import json
+import random
+
+import pytest
+import yaml
+
+from testbed import InputError
+from testbed.designers.weaver import read_requirement, weave
+
+COMPUTE = {"type": "tosca.nodes.Compute"}
+
+
+def app(*requirements, **keys):
+    return {"type": "tosca.nodes.SoftwareComponent", "requirements": list(requirements), **keys}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(nodes, top=None, given=None, **sections):
+        data = {"tosca_definitions_version": "tosca_simple_yaml_1_3", **(top or {})}
+        data["topology_template"] = {"node_templates": nodes, **sections}
+        (tmp_path / "t.yaml").write_text(yaml.safe_dump(data, sort_keys=False))
+        requirement, notes = read_requirement(tmp_path / "t.yaml", inputs=given)
+        return {part.name: part.attributes for part in requirement.parts[3:]}, "\n".join(notes)
+
+    return run
+
+
+def test_elk(shared):
+    woven = weave(shared / "data/tosca/elk/tosca_elk.yaml", guide="cheapest")
+    assert woven.notes[0] == (
+        "TOSCA: node templates 14, software components 9, compute nodes 5, connections 5, "
+        "pairs of hosts that talk 4"
+    )
+    configuration = woven.configuration
+    assert [len(configuration.of(kind)) for kind in ("service", "vm", "tcp")] == [5, 5, 5]
+    server = configuration["app_server"].attributes
+    assert server["runs"] == "paypal_pizzastore, nodejs, app_collectd, app_rsyslog"
+    assert (server["cpu"], server["memory"]) == (1, pytest.approx(4096e6 / 2**30))
+    assert not any("Assumed cpu" in note for note in woven.notes)
+
+
+def test_online_boutique(shared):
+    woven = weave(shared / "data/tosca/online_boutique/main.yaml", guide="cheapest")
+    connections = [part.attributes for part in woven.configuration.of("connection")]
+    assert (len(woven.configuration.of("vm")), len(connections)) == (11, 15)
+    assert sum(connection["source"] == "frontend" for connection in connections) == 7
+    assert woven.configuration["cart->redis"].attributes["port"] == 6379
+    assert "Assumed cpu 1 for every service" in woven.notes
+    assert not any("unknown types" in note for note in woven.notes)  # its profile was found
+
+
+def test_a_stack_is_one_service_and_only_connections_between_hosts_remain(read):
+    sized = COMPUTE | {
+        "capabilities": {"host": {"properties": {"num_cpus": 4, "mem_size": "8 GiB"}}}
+    }
+    link = {"type": "ConnectsTo", "properties": {"latency": "5 ms", "bandwidth": "20 Mbps"}}
+    parts, notes = read(
+        {
+            "site": app({"host": "nginx"}, {"db": {"node": "db", "relationship": link}}),
+            "nginx": app({"on": {"node": "vm", "relationship": "tosca.relationships.HostedOn"}}),
+            "cache": app({"host": {"node": "vm"}}, {"peer": "site"}),
+            "vm": sized | {"requirements": [{"local_storage": "disk"}]},
+            "disk": {"type": "tosca.nodes.Storage.BlockStorage"},
+            "db": app(),
+        }
+    )
+    assert list(parts) == ["vm", "db", "vm->db"]
+    assert [parts["vm"][key] for key in ("cpu", "memory", "runs")] == [4, 8, "site, nginx, cache"]
+    assert (parts["vm->db"]["delay"], parts["vm->db"]["bandwidth"]) == (5, 20)
+    assert "Assumed cpu 1 for db\n" in notes and "Assumed delay" not in notes
+    assert "Left out storage and network nodes: disk" in notes
+
+
+def test_inputs_functions_filters_and_copies(read):
+    scalable = {"scalable": {"properties": {"default_instances": {"get_input": "n-copies"}}}}
+    least = {"capabilities": [{"host": {"properties": [{"num_cpus": {"in_range": [3, 8]}}]}}]}
+    borrowed = {"get_property": ["a", "scalable", "default_instances"]}
+    nodes = {
+        "a": COMPUTE | {"capabilities": scalable},
+        "b": {"copy": "a", "capabilities": {"host": {"properties": {"num_cpus": borrowed}}}},
+        "c": app({"host": {"node_filter": least}}, count={"$get_input": ["sizes", 1]}),
+    }
+    inputs = {"n-copies": {"type": "integer"}, "sizes": {"default": [1, 5]}}
+    parts, _ = read(nodes, inputs=inputs, given={"n_copies": 2})
+    assert [(part["replicas"], part["cpu"]) for part in parts.values()] == [(2, 1), (2, 2), (5, 3)]
+    parts, notes = read(nodes, inputs=inputs)
+    assert parts["a"]["replicas"] == 1 and "--input NAME=VALUE): n-copies" in notes
+
+
+def test_imported_types_decide_through_namespaces_and_cycles(read, tmp_path):
+    host = {"host": {"properties": {"num_cpus": {"default": 6}}}}
+    types = {
+        "imports": ["types.yaml", "https://example.com/more.yaml"],
+        "relationship_types": {"Sits": {"derived_from": "tosca.relationships.HostedOn"}},
+        "node_types": {
+            "Box": {"derived_from": "tosca.nodes.Compute", "capabilities": host},
+            "Storage": {
+                "derived_from": "tosca.nodes.SoftwareComponent",
+                "requirements": [{"seat": {"node": "Box", "relationship": "Sits"}}],
+            },
+        },
+    }
+    (tmp_path / "types.yaml").write_text(json.dumps(types))
+    nodes = {
+        "box": {"type": "my:Box"},
+        "files": {"type": "my:Storage", "requirements": [{"seat": {}}]},
+    }
+    parts, notes = read(nodes, {"imports": [{"file": "types.yaml", "namespace_prefix": "my"}]})
+    assert (list(parts), parts["box"]["cpu"], parts["box"]["runs"]) == (["box"], 6, "files")
+    assert "(nothing is ever fetched): https://example.com/more.yaml" in notes
+
+
+def test_anti_affinity_and_scaling_policies(read):
+    policies = [
+        {"split": {"type": "tosca.policies.Placement.AntiColocate", "targets": ["both"]}},
+        {"grow": {"type": "Scaling", "targets": ["a"], "properties": {"min_instances": 2}}},
+        {"backup": {"type": "Backup"}},
+    ]
+    groups = {"both": {"members": ["a", "b"]}}
+    parts, notes = read({"a": app(), "b": app()}, policies=policies, groups=groups)
+    assert (parts["a"]["replicas"], parts["a"]["spread"]) == (2, "server")
+    assert parts["a->b"] == {"source": "a", "target": "b"}
+    assert "Ignored the policies: backup" in notes
+
+
+@pytest.mark.parametrize(
+    ("nodes", "top", "message"),
+    [
+        ({}, {}, "should have a `topology_template` with from 1 to 1,000"),
+        ({"a": {}}, {}, r"t.yaml:4: .*\.a: needs a `type`"),
+        ({"a": app({"db": "databse"}), "database": app()}, {}, "t.yaml:7: .*mean 'database'"),
+        ({"a": app({"db": "Database1"}), "b": app()}, {}, "no node template or type is called"),
+        ({"a": app({"host": "b"}), "b": app({"host": "a"})}, {}, "hosted on itself"),
+        ({"a": app({"host": "vm."}), "vm": COMPUTE}, {}, "did you mean 'vm'"),
+        ({"a": app({"host": "compute"}), "vm": COMPUTE}, {}, "no node template or type is called"),
+        ({"a": app("b")}, {}, "should be a list of `name: node`"),
+        ({"a": {"copy": "a"}}, {}, "should name another node template"),
+        ({"a": app(count={"get_input": "n"})}, {}, "the input 'n' is not declared"),
+        ({"a": app(count=2.5)}, {}, "t.yaml:4: .*whole number"),
+        ({"a": app(properties={"num_cpus": {"get_property": ["SELF", "num_cpus"]}})}, {}, "circle"),
+        ({"a": {"type": "A"}}, {"node_types": {"A": {"derived_from": "A"}}}, "derives from itself"),
+        ({"a": app()}, {"tosca_definitions_version": "tosca_9"}, "t.yaml:1: .*should be tosca_2_0"),
+    ],
+)
+def test_a_faulty_template_is_refused_with_its_cause(read, nodes, top, message):
+    with pytest.raises(InputError, match=message):
+        read(nodes, top)
+
+
+def test_any_damage_gives_a_requirement_or_a_message(tmp_path):
+    link = {
+        "node": "b",
+        "capability": "api",
+        "relationship": {"type": "R", "properties": {"delay": 4}},
+    }
+    whole = {
+        "tosca_definitions_version": "tosca_2_0",
+        "imports": [{"url": "none.yaml", "namespace": "x"}],
+        "node_types": {"T": {"derived_from": "Compute", "requirements": [{"uses": {"node": "T"}}]}},
+        "service_template": {
+            "inputs": {"n": {"default": 2}},
+            "node_templates": {
+                "a": {"type": "T", "count": {"$get_input": "n"}, "requirements": [{"uses": link}]},
+                "b": {"type": "T", "capabilities": {"api": {"properties": {"port": 80}}}},
+                "c": app({"host": "a"}, node_filter={"properties": [{"num_cpus": {"equal": 2}}]}),
+            },
+            "policies": [{"p": {"type": "AntiAffinity", "targets": ["a", "b"]}}],
+        },
+    }
+    chance, outcomes = random.Random(0), set()
+    for _ in range(600):
+        value = damaged = copy.deepcopy(whole)
+        while isinstance(value, dict | list) and (value is damaged or chance.random() < 0.9):
+            holder, key = (
+                value,
+                chance.choice(list(value) if isinstance(value, dict) else range(len(value))),
+            )
+            value = holder[key]
+        holder[key] = chance.choice([None, 0, True, "", "a", "\0", [], {}, [[1]], [{}], {"a": [2]}])
+        (tmp_path / "t.json").write_text(json.dumps(damaged))
+        try:
+            outcomes.add(bool(read_requirement(tmp_path / "t.json")[0].parts))
+        except InputError:
+            outcomes.add(False)
+    assert outcomes == {True, False}
