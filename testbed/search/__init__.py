@@ -11,6 +11,7 @@ from testbed.search.connectivity import (
     is_k_connected,
     removable_links,
 )
+from testbed.search.decoding import decode
 from testbed.search.detours import lengthen, loss
 from testbed.search.graph import (
     Graph,
@@ -46,6 +47,7 @@ __all__ = [
     "can_remove",
     "connectivity",
     "cost",
+    "decode",
     "disjoint_paths",
     "distances",
     "distances_from",

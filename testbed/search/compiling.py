@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
+Singles = NDArray[np.float32]
 
 # Widens an element of `Ints`, so that a function is not compiled again for int32 arguments.
 index = cast(Callable[[Any], int], np.int64)
@@ -38,11 +39,15 @@ def inline(function: _Function) -> _Function:
     return _compile(function, _nrt=False, forceinline=True)
 
 
+def piece(function: _Function) -> _Function:
+    """Like `inline`, for what only compiled code calls: a way in from Python is slow to compile."""
+    return _compile(function, _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
 def _compile(function: _Function, **options: Any) -> _Function:
     # Sums may be reordered, so that they vectorise. Infinity keeps its meaning.
-    dispatcher = njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "nsz"}, **options
-    )(function)
+    options |= {"fastmath": {"reassoc", "nsz"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher = njit(cache=True, nogil=True, **options)(function)
     if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
         # numba watches only a function's own file, though its callees are compiled into it.
         callees = _KERNEL if function.__module__.startswith("testbed.search.") else _KERNEL.parent

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from testbed.search.compiling import Bools, compiled, hot
+from testbed.search.compiling import Bools, Ints, compiled, hot
 from testbed.search.graph import Graph
 
 
@@ -43,14 +43,27 @@ def is_k_connected(graph: Graph, k: int) -> bool:
 
 @compiled
 def connectivity(graph: Graph, most: int) -> int:
-    """The fewest nodes whose loss cuts the graph (n - 1 if complete), counted up to `most`.
+    """The fewest nodes whose loss cuts the graph (n - 1 if complete), counted up to `most`."""
+    for degree in graph.degree:
+        most = min(most, degree)
+    return _even(graph, most, False)
 
-    Even's test: the first k nodes need k paths between each two, and each later node needs k
+
+def weak_side(graph: Graph, k: int) -> Ints:
+    """Nodes that the loss of fewer than k others would cut off; none if there are no such."""
+    if graph.degree.min() < k:
+        return np.array([graph.degree.argmin()], np.int32)
+    if _even(graph, k, True) == k:
+        return np.empty(0, np.int32)
+    return graph.queue[: graph.queue[-1]].copy()  # all that the last search reached
+
+
+@compiled
+def _even(graph: Graph, most: int, stop_short: bool) -> int:
+    """Even's test: the first k nodes need k paths between each two, and each later node needs k
     paths to earlier ones. Taken in a scattered order, those paths are short.
     """
     n = len(graph.degree)
-    for degree in graph.degree:
-        most = min(most, degree)
     stride = scattering_stride(n)
     earlier = np.zeros(n, np.bool_)
     found = most
@@ -60,8 +73,11 @@ def connectivity(graph: Graph, most: int) -> int:
             found = _fan(graph, node, earlier, found)
         else:
             for other in range(n):
-                if earlier[other] and not graph.linked[node, other]:
+                stopped = stop_short and found < most
+                if earlier[other] and not graph.linked[node, other] and not stopped:
                     found = disjoint_paths(graph, node, other, found)
+        if stop_short and found < most:
+            break
         earlier[node] = True
     return found
 
@@ -122,4 +138,5 @@ def _augment(graph: Graph, source: int, ends: Bools) -> bool:
         before[step] = -1 if step == node else node
     for visited in range(tail):
         came_from[queue[visited]] = stepped_on[queue[visited]] = -1
+    queue[-1] = tail
     return end >= 0

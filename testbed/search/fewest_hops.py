@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from testbed.search.chance import Stream, allowance, below, stream, uniform
 from testbed.search.compiling import Ints, hot, index
+from testbed.search.hops import count_bits
 
 _MOST_WORK = 8e9  # in words of memory touched; a few seconds
 _MOST_SYMMETRIES = 8
@@ -182,18 +183,8 @@ def _hops(lift: _Lift, limit: float) -> float:
                     bits |= old[np.uint32(lift.neighbours[node, slot])]
                 new[node] = bits
             for node in range(n):
-                missing -= _count_bits(new[node])
+                missing -= count_bits(new[node])
             if missing == before:
                 return np.inf
             old, new = new, old
     return total / lift.base
-
-
-@hot
-def _count_bits(bits: np.uint64) -> int:
-    """The classic sideways sum, which the compiler turns into one instruction."""
-    u = np.uint64
-    bits -= (bits >> u(1)) & u(0x5555555555555555)
-    bits = (bits & u(0x3333333333333333)) + ((bits >> u(2)) & u(0x3333333333333333))
-    bits = (bits + (bits >> u(4))) & u(0x0F0F0F0F0F0F0F0F)
-    return int(np.int64((bits * u(0x0101010101010101)) >> u(56)))

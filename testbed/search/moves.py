@@ -1,54 +1,33 @@
-"""Random changes to a graph that keep its limits on ports and links, and can be undone."""
+"""Random changes to a graph that keep its limits on ports, links and changes, and can be undone."""
 
-from typing import NamedTuple
-
-import numpy as np
-
-from testbed.search.chance import Stream, below, uniform
-from testbed.search.compiling import Floats, Ints, hot, index, inline
+from testbed.search.chance import below, uniform
+from testbed.search.compiling import hot, index, inline, piece
 from testbed.search.connectivity import disjoint_paths
-from testbed.search.graph import Graph, flip, link_count
+from testbed.search.graph import flip
+from testbed.search.mover import CHANGES, EDITS, LINKS, LISTED, OPEN, SLOTS, Mover, edited
 
-_SLOTS = 128  # partners listed for each node: half fixed, half learned
+__all__ = ["Mover", "draw", "edited", "propose", "stays_connected", "undo"]
+
 # Running totals of the shares of the kinds of move; the rest rewire.
 _CUT, _MERGE, _EXCHANGE, _SPLICE, _GROW = 0.02, 0.04, 0.045, 0.09, 0.5
+_REVISE = 0.6  # the share of moves that begin by taking back changes, where those are limited
 _LONGEST_CHAIN = 4
-_LEARNING_LIMIT = 8  # listings of one partner, past which further ones grow rare
+_CLOSINGS = 3  # ways to close a chain that are tried at each of its links
 _LIKED = 12  # listings at which a link is always worth trying
-
-
-class Mover(NamedTuple):
-    graph: Graph
-    k: int
-    max_degree: int
-    max_links: int
-    partners: Ints  # n x _SLOTS: the nodes that new links go to, the likelier ones repeated
-    listed: Ints  # n x n: how often each is in `partners`
-    edits: Ints  # the pairs that the present move has flipped
-    tally: Ints  # the number of edits, and of links
-    chance: Stream
-
-
-def mover_for(
-    graph: Graph, odds: Floats, k: int, max_degree: int, max_links: int, chance: Stream
-) -> Mover:
-    """Row v of `odds` weighs the nodes that v should at first try to link to."""
-    n, rng = len(odds), np.random.default_rng(chance)
-    marks = (np.arange(_SLOTS // 2) + rng.random((n, 1))) / (_SLOTS // 2)
-    drawn = [row.searchsorted(row[-1] * at) for row, at in zip(odds.cumsum(1), marks, strict=True)]
-    partners = np.tile(np.array(drawn, np.int32), 2)
-    listed = np.array([np.bincount(row, minlength=n) for row in partners], np.int32)
-    edits = np.empty((4 * n + 2 * _LONGEST_CHAIN + 2, 2), np.int32)
-    tally = np.array([0, link_count(graph)], np.int32)
-    return Mover(graph, k, max_degree, max_links, partners, listed, edits, tally, chance)
+_DRAWS_PER_STEP = 30
 
 
 @hot
 def propose(mover: Mover) -> bool:
     """Make a move, if the one drawn is within the limits. Its connectivity is not checked."""
-    mover.tally[0] = 0
-    kind, node = uniform(mover.chance), below(mover.chance, len(mover.listed))
-    if kind < _CUT:
+    mover.tally[EDITS] = 0
+    node = index(mover.starts[below(mover.chance, len(mover.starts))])
+    if mover.tally[LISTED] and uniform(mover.chance) < _REVISE:
+        node = _revise(mover, node)
+    kind = uniform(mover.chance)
+    if node < 0:
+        made = True
+    elif kind < _CUT:
         made = _cut(mover, node) >= 0
     elif kind < _MERGE:
         made = _merge(mover, node)
@@ -60,19 +39,30 @@ def propose(mover: Mover) -> bool:
         made = _grow(mover, node)
     else:
         made = _rewire(mover, node)
-    made = made and mover.tally[1] <= mover.max_links
-    for edit in range(mover.tally[0]):
-        for end in range(2):
-            made &= mover.k <= mover.graph.degree[mover.edits[edit, end]] <= mover.max_degree
+    made &= mover.tally[LINKS] <= mover.max_links and mover.tally[CHANGES] <= mover.max_changes
+    for edit in range(mover.tally[EDITS] if made else 0):
+        a, b = edited(mover, edit)
+        made &= mover.k <= mover.graph.degree[a] <= mover.max_degree
+        made &= mover.k <= mover.graph.degree[b] <= mover.max_degree
+        made &= not (mover.keeps_origin and mover.origin[a, b])
     if not made:
         undo(mover)
-    return made and mover.tally[0] > 0
+    return made and mover.tally[EDITS] > 0
+
+
+@inline
+def draw(mover: Mover) -> bool:
+    """Propose until a move is made. Most draws break a limit, and cost next to nothing."""
+    draws = 0
+    while draws < _DRAWS_PER_STEP and not propose(mover):
+        draws += 1
+    return draws < _DRAWS_PER_STEP
 
 
 @hot
 def stays_connected(mover: Mover) -> bool:
     """A cut that the move opened would part the ends of a link that it removed."""
-    for edit in range(mover.tally[0]):
+    for edit in range(mover.tally[EDITS]):
         a, b = edited(mover, edit)
         if not mover.graph.linked[a, b] and disjoint_paths(mover.graph, a, b, mover.k) < mover.k:
             return False
@@ -81,48 +71,60 @@ def stays_connected(mover: Mover) -> bool:
 
 @inline
 def undo(mover: Mover) -> None:
-    for edit in range(mover.tally[0]):
+    for edit in range(mover.tally[EDITS]):
         a, b = edited(mover, edit)
-        flip(mover.graph, a, b)
-        mover.tally[1] += 1 if mover.graph.linked[a, b] else -1
+        _toggle(mover, a, b)
 
 
-@hot
-def keep(mover: Mover) -> None:
-    """Learn from a move that was taken: links that came or went are worth trying again."""
-    for edit in range(mover.tally[0]):
-        for end in range(2):
-            a, b = mover.edits[edit, end], mover.edits[edit, 1 - end]
-            if uniform(mover.chance) * mover.listed[a, b] < _LEARNING_LIMIT:
-                slot = below(mover.chance, _SLOTS // 2)
-                mover.listed[a, mover.partners[a, slot]] -= 1
-                mover.listed[a, b] += 1
-                mover.partners[a, slot] = b
+@piece
+def _revise(mover: Mover, node: int) -> int:
+    """Take back some changes to the origin, to make room for others.
+
+    Returns the node at which the move goes on, or -1 if it is complete.
+    """
+    for _ in range(1 + int(_LONGEST_CHAIN * uniform(mover.chance) ** 2)):
+        pair = below(mover.chance, index(mover.tally[LISTED]))
+        if mover.tally[EDITS] and uniform(mover.chance) < 0.7:  # a swap is several that touch
+            end = _edited_end(mover)
+            for other in range(mover.tally[LISTED]):
+                a, b = index(mover.changed[other, 0]), index(mover.changed[other, 1])
+                if end in (a, b) and mover.graph.linked[a, b] != mover.origin[a, b]:
+                    pair = other
+        a, b = index(mover.changed[pair, 0]), index(mover.changed[pair, 1])
+        _set(mover, a, b, mover.origin[a, b])
+    ending = uniform(mover.chance)
+    if ending < 0.4:
+        for _ in range(below(mover.chance, 1 + index(mover.tally[EDITS]))):
+            _set(mover, _edited_end(mover), _edited_end(mover), True)
+        return -1
+    return _edited_end(mover) if ending < 0.8 else node
 
 
-@inline
-def edited(mover: Mover, edit: int) -> tuple[int, int]:
-    return index(mover.edits[edit, 0]), index(mover.edits[edit, 1])
+@piece
+def _edited_end(mover: Mover) -> int:
+    end = below(mover.chance, 2 * index(mover.tally[EDITS]))
+    return index(mover.edits[end // 2, end % 2])
 
 
-@inline
+@piece
 def _grow(mover: Mover, node: int) -> bool:
     """Link a free port. If need be, or by chance, cut a link at the other end or anywhere."""
     degree, n = mover.graph.degree, len(mover.listed)
-    for _ in range(n if uniform(mover.chance) < 0.3 else 0):
-        if degree[node] >= mover.max_degree:
-            node = node + 1 if node + 1 < n else 0
+    if degree[node] >= mover.max_degree:
+        if not mover.tally[OPEN] or uniform(mover.chance) > 0.3:
+            return False
+        node = index(mover.open[below(mover.chance, index(mover.tally[OPEN]))])
     other = _partner(mover, node)
-    if degree[node] >= mover.max_degree or not _set(mover, node, other, True):
+    if not _set(mover, node, other, True):
         return False
     if degree[other] > mover.max_degree:
         return _cut(mover, other) >= 0
-    if mover.tally[1] > mover.max_links or uniform(mover.chance) < 0.5:
+    if mover.tally[LINKS] > mover.max_links or uniform(mover.chance) < 0.5:
         return _cut(mover, other if uniform(mover.chance) < 0.5 else below(mover.chance, n)) >= 0
     return True
 
 
-@inline
+@piece
 def _rewire(mover: Mover, first: int) -> bool:
     """Cut a link, and relink the loose end, again and again until the chain closes well."""
     degree, loose = mover.graph.degree, _cut(mover, first)
@@ -133,13 +135,17 @@ def _rewire(mover: Mover, first: int) -> bool:
         may_end = degree[other] <= mover.max_degree and degree[first] >= mover.k
         if may_end and uniform(mover.chance) < 0.5:
             return True
+        others = index(degree[other]) - 1  # the new link is the last
+        offset = below(mover.chance, others)
+        for slot in range(min(others, _CLOSINGS)):
+            last = index(mover.graph.neighbours[other, (slot + offset) % others])
+            if last != first and _likes(mover, last, first):
+                return _set(mover, other, last, False) and _set(mover, last, first, True)
         loose = _cut(mover, other)
-        if loose >= 0 and _likes(mover, loose, first):
-            return _set(mover, loose, first, True)
     return False
 
 
-@hot
+@piece
 def _merge(mover: Mover, a: int) -> bool:
     """Let two nodes that each have the fewest links allowed share one, in place of two."""
     degree, b = mover.graph.degree, below(mover.chance, len(mover.listed))
@@ -148,7 +154,7 @@ def _merge(mover: Mover, a: int) -> bool:
     return min(_cut(mover, a), _cut(mover, b)) >= 0 and _set(mover, a, b, True)
 
 
-@hot
+@piece
 def _splice(mover: Mover, node: int) -> bool:
     """Take a node out from between two neighbours, and put it into another link."""
     left, right = _cut(mover, node), _cut(mover, node)
@@ -159,9 +165,11 @@ def _splice(mover: Mover, node: int) -> bool:
     return right >= 0 and _set(mover, node, left, True) and _set(mover, node, right, True)
 
 
-@hot
+@piece
 def _exchange(mover: Mover, a: int) -> bool:
     """Give two nodes each other's links."""
+    if mover.tally[EDITS]:
+        return False
     linked, b = mover.graph.linked, _partner(mover, a)
     for other in range(len(linked)):
         if other not in (a, b) and linked[a, other] != linked[b, other]:
@@ -170,45 +178,57 @@ def _exchange(mover: Mover, a: int) -> bool:
     return True
 
 
-@inline
+@piece
 def _partner(mover: Mover, node: int) -> int:
     if uniform(mover.chance) < 0.02:
         return below(mover.chance, len(mover.listed))
-    return index(mover.partners[node, below(mover.chance, _SLOTS)])
+    return index(mover.partners[node, below(mover.chance, SLOTS)])
 
 
-@inline
+@piece
 def _likes(mover: Mover, a: int, b: int) -> bool:
     """By chance, whether to try a link that the move needs and did not choose."""
     listings = mover.listed[a, b] + mover.listed[b, a]
     return bool(uniform(mover.chance) * _LIKED < listings + 20 / len(mover.listed))
 
 
-@inline
+@piece
 def _cut(mover: Mover, node: int) -> int:
     """Remove one of a node's links and return its other end; -1 if that failed."""
-    degree = index(mover.graph.degree[node])
-    if not degree:
-        return -1
-    other = index(mover.graph.neighbours[node, below(mover.chance, degree)])
-    return other if _set(mover, node, other, False) else -1
+    left = 0.0
+    for slot in range(mover.graph.degree[node]):
+        left += mover.loose[node, mover.graph.neighbours[node, slot]]
+    left *= uniform(mover.chance)
+    for slot in range(mover.graph.degree[node]):
+        other = index(mover.graph.neighbours[node, slot])
+        left -= mover.loose[node, other]
+        if left < 0:
+            return other if _set(mover, node, other, False) else -1
+    return -1
 
 
-@inline
+@piece
 def _set(mover: Mover, a: int, b: int, present: bool) -> bool:
     """Add or remove a link, unless that changes nothing or takes back part of this move."""
     if a == b or mover.graph.linked[a, b] == present:
         return False
-    for edit in range(mover.tally[0]):
+    for edit in range(mover.tally[EDITS]):
         if edited(mover, edit) == (min(a, b), max(a, b)):
             return False
     _flip(mover, a, b)
     return True
 
 
-@inline
+@piece
 def _flip(mover: Mover, a: int, b: int) -> None:
+    _toggle(mover, a, b)
+    mover.edits[mover.tally[EDITS], 0], mover.edits[mover.tally[EDITS], 1] = min(a, b), max(a, b)
+    mover.tally[EDITS] += 1
+
+
+@piece
+def _toggle(mover: Mover, a: int, b: int) -> None:
     flip(mover.graph, a, b)
-    mover.edits[mover.tally[0], 0], mover.edits[mover.tally[0], 1] = min(a, b), max(a, b)
-    mover.tally[0] += 1
-    mover.tally[1] += 1 if mover.graph.linked[a, b] else -1
+    mover.tally[LINKS] += 1 if mover.graph.linked[a, b] else -1
+    if len(mover.origin):
+        mover.tally[CHANGES] += 1 if mover.graph.linked[a, b] != mover.origin[a, b] else -1

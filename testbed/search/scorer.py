@@ -6,15 +6,14 @@ Delays are whole ticks held in float32: sums are exact, and rows fill the proces
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from testbed.search.compiling import Bools, Floats, Ints, hot, index, inline
-from testbed.search.moves import Mover, edited, stays_connected
+from testbed.search.compiling import Bools, Floats, Ints, Singles, hot, index, piece
+from testbed.search.mover import EDITS, Mover, edited
+from testbed.search.moves import stays_connected
 from testbed.search.paths import distances
 
-Singles = NDArray[np.float32]
 _ROW_MULTIPLE = 32  # what the compiler's unrolled vector loop takes at once
-_FAR = 1e30
+FAR = 1e30
 
 
 class Scorer(NamedTuple):
@@ -33,17 +32,17 @@ class Scorer(NamedTuple):
 def scorer_for(ticks: Floats, demand: Floats) -> Scorer:
     """Call `load` before use. Paths must stay under 2**24 ticks, and links be 1 tick or more."""
     n = len(ticks)
-    weights = _aligned_rows(n, n)
+    weights = aligned_rows(n, n)
     weights[:, :n] = (demand + demand.T) / (2 * demand.sum() or 1)
     places = np.arange(2 * n + 3, dtype=np.int32)
     (changed, suspect), queue = np.zeros((2, n), np.bool_), np.empty(n + 1, np.int32)
-    rows = _aligned_rows(len(places), n)
+    rows = aligned_rows(len(places), n)
     return Scorer(
         ticks.astype(np.float32), weights, rows, places[n:], places[:n], changed, suspect, queue
     )
 
 
-def _aligned_rows(count: int, n: int) -> Singles:
+def aligned_rows(count: int, n: int) -> Singles:
     width = -(-n // _ROW_MULTIPLE) * _ROW_MULTIPLE
     memory = np.zeros(count * width + 16, np.float32)
     return memory[-memory.ctypes.data % 64 // 4 :][: count * width].reshape(count, width)
@@ -85,13 +84,13 @@ def change(scorer: Scorer, mover: Mover, limit: float) -> float:
     """
     graph, n, rise = mover.graph, len(scorer.ticks), 0.0
     suspect, queue = scorer.suspect, scorer.queue
-    for edit in range(mover.tally[0]):
+    for edit in range(mover.tally[EDITS]):
         a, b = edited(mover, edit)
         if graph.linked[a, b]:
             rise += _add_link(scorer, a, b)
     for node in range(n):
         suspect[node] = False
-    for edit in range(mover.tally[0]):
+    for edit in range(mover.tally[EDITS]):
         a, b = edited(mover, edit)
         if not graph.linked[a, b]:
             from_a, from_b = scorer.rows[scorer.current[a]], scorer.rows[scorer.current[b]]
@@ -99,7 +98,7 @@ def change(scorer: Scorer, mover: Mover, limit: float) -> float:
             for node in range(n):
                 suspect[node] |= abs(from_a[node] - from_b[node]) == delay
     first = last = 0
-    for edit in range(mover.tally[0]):
+    for edit in range(mover.tally[EDITS]):
         a, b = edited(mover, edit)
         if not graph.linked[a, b]:
             last = _enqueue(scorer, b, _enqueue(scorer, a, last))
@@ -129,7 +128,7 @@ def change(scorer: Scorer, mover: Mover, limit: float) -> float:
     return rise if rise <= limit and stays_connected(mover) else np.inf
 
 
-@inline
+@piece
 def _enqueue(scorer: Scorer, node: int, last: int) -> int:
     scorer.queue[last] = node
     last += scorer.suspect[node]
@@ -137,7 +136,7 @@ def _enqueue(scorer: Scorer, node: int, last: int) -> int:
     return last if last < len(scorer.queue) else 0
 
 
-@hot
+@piece
 def _add_link(scorer: Scorer, a: int, b: int) -> float:
     n, rows, current = len(scorer.ticks), scorer.rows, scorer.current
     delay, rise = scorer.ticks[a, b], 0.0
@@ -152,14 +151,14 @@ def _add_link(scorer: Scorer, a: int, b: int) -> float:
             head_start, weights, part = old[near] + delay, scorer.weights[node], np.float32(0)
             for other in range(len(old)):
                 was = old[other]
-                new[other] = now = _less(was, head_start + onward[other])
+                new[other] = now = less(was, head_start + onward[other])
                 part += (now - was) * weights[other]
             rise += float(part)
             _adopt_spare(scorer, node)
     return rise
 
 
-@inline
+@piece
 def _mend_row(scorer: Scorer, mover: Mover, node: int) -> tuple[float, bool]:
     """Make a row the best of its neighbours' rows. Returns the rise, and whether it moved."""
     n, rows, current = len(scorer.ticks), scorer.rows, scorer.current
@@ -172,14 +171,14 @@ def _mend_row(scorer: Scorer, mover: Mover, node: int) -> tuple[float, bool]:
         t, to_t = _exit(scorer, mover, node, slot)
         folded = index(current[n + 1 + slot % 2])
         for other in range(rows.shape[1]):
-            rows[folded, other] = _less(to_p + rows[p, other], to_t + rows[t, other])
+            rows[folded, other] = less(to_p + rows[p, other], to_t + rows[t, other])
         p, to_p = folded, np.float32(0)
     old, new, weights = rows[current[node]], rows[current[n]], scorer.weights[node]
     rise, moved = np.float32(0), np.float32(0)
     for other in range(len(old)):
-        now = _less(
-            _less(to_p + rows[p, other], to_q + rows[q, other]),
-            _less(to_r + rows[r, other], to_s + rows[s, other]),
+        now = less(
+            less(to_p + rows[p, other], to_q + rows[q, other]),
+            less(to_r + rows[r, other], to_s + rows[s, other]),
         )
         step = now - old[other]
         new[other] = now
@@ -195,28 +194,28 @@ def _mend_row(scorer: Scorer, mover: Mover, node: int) -> tuple[float, bool]:
     return float(np.float64(rise)), True
 
 
-@inline
+@piece
 def _exit(scorer: Scorer, mover: Mover, node: int, slot: int) -> tuple[int, np.float32]:
     """The place of a neighbour's row, and the delay to that neighbour."""
     other = mover.graph.neighbours[node, slot]
     return index(scorer.current[other]), scorer.ticks[node, other]
 
 
-@inline
-def _less(one: np.float32, other: np.float32) -> np.float32:
+@piece
+def less(one: np.float32, other: np.float32) -> np.float32:
     return one if one < other else other
 
 
-@hot
+@piece
 def _forget_row(scorer: Scorer, node: int) -> None:
     n = len(scorer.ticks)
     row = scorer.rows[scorer.current[n]]
     for other in range(len(row)):
-        row[other] = _FAR if other != node and other < n else 0
+        row[other] = FAR if other != node and other < n else 0
     _adopt_spare(scorer, node)
 
 
-@hot
+@piece
 def _rise_of_changed_rows(scorer: Scorer) -> float:
     rise = 0.0
     for node in range(len(scorer.ticks)):
@@ -229,7 +228,7 @@ def _rise_of_changed_rows(scorer: Scorer) -> float:
     return rise
 
 
-@inline
+@piece
 def _adopt_spare(scorer: Scorer, node: int) -> None:
     """The first spare row becomes the node's."""
     current, former, spare = scorer.current, scorer.former, len(scorer.ticks)

@@ -5,6 +5,7 @@ import pytest
 from testbed import search
 from testbed.search import moves, scorer
 from testbed.search.chance import stream
+from testbed.search.mover import keep, mover_for
 
 
 @pytest.mark.parametrize(
@@ -17,7 +18,7 @@ def test_every_move_is_scored_exactly(n, k, ports, links, spread):
     ticks += ticks.T
     demand = rng.random((n, n)) * (rng.random((n, n)) < 0.3) * (1 - np.eye(n))
     graph = search.graph_of(search.harary(n, k))
-    mover = moves.mover_for(graph, 1 - np.eye(n), k, ports, links, stream(0))
+    mover = mover_for(graph, stream(0), k, ports, links)
     table = scorer.scorer_for(ticks, demand)
     scorer.load(table, mover)
     cost, taken = search.score(graph, ticks, demand), 0
@@ -32,7 +33,7 @@ def test_every_move_is_scored_exactly(n, k, ports, links, spread):
         scorer.settle(table, rise < np.inf)
         if truth <= limit and search.is_k_connected(graph, k):
             assert rise == pytest.approx(truth, abs=1e-5 * (cost + spread))
-            moves.keep(mover)
+            keep(mover)
             cost, taken = cost + truth, taken + 1
         else:
             assert rise == np.inf

@@ -4,9 +4,12 @@ from testbed import Design, Designer, Problem
 
 
 class Anneal(Designer):
-    """Simulated annealing over feasible graphs, for the lowest delay and then the fewest links."""
+    """Simulated annealing over feasible graphs, for any objectives, their front, or few changes."""
 
-    def design(self, problem: Problem) -> Design:
-        from testbed.designers.anneal.schedule import Annealing
+    handles = frozenset({"objective", "pareto", "max_changes"})
 
-        return Annealing(problem).finish()
+    def design(self, problem: Problem) -> Design | list[Design]:
+        from testbed.designers.anneal.guide import Guide
+        from testbed.designers.anneal.schedule import solve
+
+        return solve(problem, Guide())

@@ -1,0 +1,53 @@
+"""A feasible graph from scores for its links."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from testbed.errors import InputError
+from testbed.search.compiling import Bools, Floats
+from testbed.search.limits import fewest_links, short_start, why_impossible
+from testbed.search.repair import Repair
+
+
+def decode(
+    pairs: ArrayLike,
+    scores: ArrayLike,
+    delays: Floats,
+    k: int,
+    max_degree: int | None = None,
+    max_links: int | None = None,
+    links: int | None = None,
+) -> Bools:
+    """Link the m x 2 `pairs` in order of falling score, and mend the result with short links.
+
+    It takes pairs while ports last, up to `links` or `max_links`.
+    """
+    n = len(delays)
+    if reason := why_impossible(n, k, max_degree, max_links):
+        raise InputError(reason)
+    ports, most = max_degree or n, max_links or n * n
+    wanted = most if links is None else min(most, max(links, fewest_links(n, k)))
+    order = np.argsort(-np.asarray(scores, np.float64), kind="stable")
+    ranked = np.asarray(pairs, np.intp).reshape(-1, 2)[order]
+    rank, linked = np.zeros((n, n), np.float32), np.zeros((n, n), np.bool_)
+    rank[*ranked[::-1].T] = np.arange(len(ranked))
+    _fill(linked, ranked.tolist(), k, ports, wanted)
+    limit = most if links is None else wanted
+    if not Repair(linked, np.maximum(rank, rank.T), delays, k, ports, limit).run():
+        linked = short_start(delays, k)
+    _fill(linked, ranked.tolist(), k, ports, wanted)
+    return linked
+
+
+def _fill(linked: Bools, pairs: list[list[int]], k: int, ports: int, most: int) -> None:
+    """Add links in order, but leave enough for the nodes that have fewer than k."""
+    degree = linked.sum(axis=1).tolist()
+    spare_ends = 2 * most - sum(max(k, count) for count in degree)
+    for a, b in pairs:
+        if degree[a] < ports > degree[b] and a != b and not linked[a, b]:
+            extra = (degree[a] >= k) + (degree[b] >= k)
+            if extra <= spare_ends:
+                spare_ends -= extra
+                linked[a, b] = linked[b, a] = True
+                degree[a] += 1
+                degree[b] += 1

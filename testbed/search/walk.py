@@ -1,0 +1,164 @@
+"""A Metropolis walk over feasible graphs that remembers the best one."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from testbed.search import scorer, step
+from testbed.search.chance import stream
+from testbed.search.compiling import Bools, Floats, Singles
+from testbed.search.failures import failures_for, worst_loss
+from testbed.search.graph import flip, graph_of, link_matrix
+from testbed.search.hops import exact_length, hops_for, reweigh, soft_length
+from testbed.search.mover import EDITS, mover_for, recount, steer
+from testbed.search.objectives import OBJECTIVES
+from testbed.search.paths import distances
+from testbed.search.step import DELAY, FAILURE, LINKS, POLISHING, SOFT, TABLED, THROUGHPUT
+
+if TYPE_CHECKING:
+    from testbed.design.contract import Problem
+
+# How rough each objective is beside the delay, and so how much heat it needs.
+_ROUGHNESS = np.array([1.0, 0.0, 3.0, 1.0, 1.0])
+_TIE_WEIGHT = 1e-5  # of the delay, where it only breaks ties
+_FIRST_ROUNDS = 20  # of Sinkhorn's iteration
+
+
+class Walk:
+    """A subclass may draw its steps in its own way: see `take_steps` and `testbed.search.step`."""
+
+    keeps_table: ClassVar[bool] = False  # even under objectives that need no distances
+
+    def __init__(self, problem: "Problem", first: Bools) -> None:
+        n, named = problem.n, {name for name, weight in problem.objective.items() if weight}
+        delays = np.require(problem.delays, np.float64, ["C", "W"])
+        origin = None
+        if problem.start is not None and "max_changes" in problem.needs:
+            origin = link_matrix(n, problem.start.edges())
+        self.mover = mover_for(
+            graph_of(np.array(first, np.bool_, order="C")),
+            stream(problem.seed % 2**64),
+            *(problem.k, problem.max_degree, problem.max_links),
+            *(origin, problem.max_changes, problem.keep_start),
+        )
+        self.linked, self.best = self.mover.graph.linked, self.mover.graph.linked.copy()
+        ticks, self.per_ms = _in_ticks(delays, self.linked, "failure" in named)
+        self.state = step.State(
+            self.mover,
+            scorer.scorer_for(ticks, np.asarray(problem.demand, np.float64)),
+            failures_for(self.mover) if "failure" in named else None,
+            hops_for(n) if "throughput" in named else None,
+            delays,
+            goal=np.zeros(len(OBJECTIVES)),
+            weights=np.zeros(len(OBJECTIVES)),
+            values=np.ones(SOFT + 1),
+            trial=np.ones(SOFT + 1),
+            mode=np.zeros(2, np.bool_),
+            best=self.best,
+            lowest=np.zeros(3),
+        )
+        self.prefer(problem.objective)
+
+    @property
+    def unit(self) -> float:
+        """The rise that a heat of 1 stands for: about one node's share of the cost."""
+        weights = self.state.weights
+        rough = _TIE_WEIGHT if self.state.mode[POLISHING] and not self._timed() else None
+        return (rough or float(weights @ _ROUGHNESS)) / len(self.best)
+
+    def run(self, steps: int, heat: float, price: float = 0.0) -> bool:
+        """Walk on, charging `price` for each link, and say whether it found a better graph."""
+        before = self.state.lowest.copy()
+        step.note(self.state)
+        self.take_steps(steps, heat * self.unit, price * self.unit)
+        return bool((self.state.lowest != before).any())
+
+    def take_steps(self, steps: int, heat: float, price: float) -> None:
+        """Here `heat` and `price` are rises."""
+        step.run(self.state, steps, heat, price)
+
+    def steer(self, odds: NDArray[Any] | None = None, **others: Any) -> None:
+        """Set the odds of the links to add and to cut, as in `testbed.search.mover.steer`."""
+        steer(self.mover, odds, **others)
+
+    def prefer(self, objective: Mapping[str, float], linked: Bools | None = None) -> None:
+        """Start over with new weights for the same objectives, and from `linked` if given."""
+        weights = np.array([objective.get(name, 0.0) for name in OBJECTIVES])
+        self.state.goal[:], self.state.lowest[:] = weights / weights.sum(), np.inf
+        self.jump(self.linked if linked is None else linked)
+
+    def jump(self, linked: Bools, polishing: bool = False) -> None:
+        """Go on from a feasible graph. Polishing follows true values, and breaks ties by delay."""
+        state = self.state
+        for a, b in np.argwhere(np.triu(self.linked != linked)).tolist():
+            flip(self.mover.graph, a, b)
+        recount(self.mover)
+        state.weights[:] = state.goal
+        if not self._timed() and (polishing or not state.goal @ _ROUGHNESS):
+            state.weights[DELAY] = _TIE_WEIGHT
+        state.mode[POLISHING] = polishing
+        state.mode[TABLED] = self.keeps_table or self._timed() or state.weights[DELAY] > 0
+        if state.hops is not None:
+            exact_length(state.hops, self.mover.graph)
+            state.hops.share[:] = state.hops.table.max(axis=1) / 2
+        self.reload(_FIRST_ROUNDS)
+        state.values[LINKS] = self.mover.graph.degree.sum() // 2
+        if state.mode[TABLED]:
+            state.values[DELAY] = state.values[FAILURE] = scorer.total(state.table)
+        if state.failures is not None:
+            state.values[FAILURE] += worst_loss(
+                state.failures, state.table, self.mover, 0.0, np.inf
+            )
+        step.note(state)
+
+    def values(self) -> dict[str, float]:
+        """The present graph's weighted objectives, with delays as the walk rounds them."""
+        delay, links, cable, length, failure, _ = self.state.values.tolist()
+        found = delay / self.per_ms, links, cable, 2 * links / length, failure / self.per_ms
+        named = zip(OBJECTIVES, found, self.state.goal, strict=True)
+        return {name: value for name, value, weight in named if weight}
+
+    def distances(self) -> Singles:
+        """The present graph's lowest delays, in ms."""
+        table, n = self.state.table, len(self.best)
+        if not self.state.mode[TABLED]:
+            scorer.load(table, self.mover)
+        return table.rows[table.current[:n], :n] / np.float32(self.per_ms)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Views of all that decides the walk. After writing to them, call `reload`."""
+        state, graph = self.state, self.mover.graph
+        graph.neighbours[np.arange(len(graph.degree)) >= graph.degree[:, None]] = 0  # never set
+        names = [
+            (state, "goal weights values mode best lowest"),
+            (graph, "linked neighbours degree"),
+            (self.mover, "changed partners listed loose starts open tally chance"),
+            (state.hops, "share" if state.hops else ""),
+            (state.failures, "losses" if state.failures else ""),
+        ]
+        return {name: getattr(owner, name) for owner, listed in names for name in listed.split()}
+
+    def reload(self, rounds: int = 0) -> None:
+        """Make the tables fit the graph."""
+        state, graph = self.state, self.mover.graph
+        self.mover.tally[EDITS] = 0
+        if state.mode[TABLED]:
+            scorer.load(state.table, self.mover)
+        if state.hops is not None:
+            state.values[THROUGHPUT] = exact_length(state.hops, graph)
+            reweigh(state.hops, state.values[THROUGHPUT], rounds)
+            state.values[SOFT] = soft_length(state.hops, graph)
+
+    def _timed(self) -> bool:
+        return bool(self.state.goal[DELAY] + self.state.goal[FAILURE])
+
+
+def _in_ticks(delays: Floats, first: Bools, failing: bool) -> tuple[Floats, float]:
+    """The ticks, and how many make a ms: a power of ten, so that paths that tie as typed tie."""
+    # A link far longer than any path is as useless at this length, and must not coarsen the rest.
+    farthest = distances(graph_of(first), delays).max() + failing * delays[first].max()
+    longest = min(delays.max(), 4 * farthest) or 1.0
+    per_ms = 10 ** np.floor(np.log10(2**24 / (len(delays) * longest)))
+    return np.maximum(1, np.round(np.minimum(delays, longest) * per_ms)), float(per_ms)
