@@ -1,0 +1,104 @@
+"""Files of weights: plain arrays and JSON, tied to the catalogue that they were trained for."""
+
+import io
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from testbed import InputError
+from testbed.designers.weaver.catalogue import Catalogue
+from testbed.designers.weaver.encoding import VERSION, Encoder
+from testbed.designers.weaver.learning.guide import Learned
+from testbed.designers.weaver.learning.network import Weights, shapes
+from testbed.designers.weaver.learning.settings import Settings
+from testbed.inputs.files import MAX_FILE_BYTES, read_bytes, replace_file
+
+SHIPPED = Path(__file__).with_name("shipped.npz")
+FORMAT = 1
+_HEADER = "header"
+_REMEDY = "make weights with `testbed weave train`"
+
+
+class Header(BaseModel):
+    format: Literal[1] = 1
+    catalogue: str
+    digest: str
+    encoding: int
+    rate: float = Field(ge=0, allow_inf_nan=False)  # of the discount, for a unit of cost
+    settings: Settings  # all that is needed to train them again
+
+
+def save(
+    path: Path, catalogue: Catalogue, settings: Settings, rate: float, weights: Weights
+) -> None:
+    header = Header(
+        catalogue=catalogue.name,
+        digest=catalogue.digest,
+        encoding=VERSION,
+        rate=rate,
+        settings=settings,
+    )
+    content = io.BytesIO()
+    text = np.array(header.model_dump_json().encode())
+    np.savez(content, allow_pickle=False, **{_HEADER: text, **weights})
+    try:
+        replace_file(path.resolve(), content.getvalue())
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def load_guide(catalogue: Catalogue, path: Path | None = None) -> Learned:
+    """The guide that these weights make; by default, the shipped ones."""
+    header, weights = read(path or SHIPPED)
+    encoder = Encoder(catalogue)
+    subject = f"{path}: these weights" if path else "the shipped weights"
+    if header.digest != catalogue.digest:
+        other = "other rules of" if header.catalogue == catalogue.name else "the catalogue"
+        raise InputError(
+            f"{subject} were trained for {other} {header.catalogue!r}, and do not fit "
+            f"this catalogue, {catalogue.name!r}; {_REMEDY}"
+        )
+    found = {name: array.shape for name, array in weights.items()}
+    if header.encoding != VERSION or found != shapes(encoder, header.settings):
+        raise InputError(f"{subject} are for another network than this release's; {_REMEDY}")
+    return Learned(encoder, weights, header.settings.rounds, header.rate)
+
+
+def fits(catalogue: Catalogue, path: Path | None = None) -> bool:
+    return read(path or SHIPPED)[0].digest == catalogue.digest
+
+
+def read(path: Path) -> tuple[Header, Weights]:
+    content = io.BytesIO(read_bytes(path))
+    try:
+        with np.lib.npyio.NpzFile(content, allow_pickle=False) as stored:
+            if sum(member.file_size for member in stored.zip.infolist()) > MAX_FILE_BYTES:
+                raise ValueError("too large")
+            weights = {name: np.asarray(array) for name, array in stored.items()}
+        data = json.loads(weights.pop(_HEADER).item())
+        if data["format"] > FORMAT:
+            raise InputError(
+                f"{path}: weights of a later format, {data['format']}; upgrade testbed"
+            )
+        if not all(
+            part.dtype == np.float32 and np.isfinite(part).all() for part in weights.values()
+        ):
+            raise ValueError("not numbers")
+        return Header.model_validate(data), weights
+    except (
+        ValidationError,
+        ValueError,
+        TypeError,
+        KeyError,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise InputError(f"{path}: not a file of weights, or a damaged one; {_REMEDY}") from error
