@@ -56,7 +56,7 @@ class _WithSubcommands(click.Command):
 @_inputs
 @click.option(
     "--guide",
-    type=click.Choice(["auto", "learned", "cheapest", "random"], case_sensitive=False),
+    type=click.Choice(["auto", "learned", "restarts", "cheapest", "random"], case_sensitive=False),
     help="What orders the candidates. By default, learned where the weights fit the catalogue.",
 )
 @click.option("--weights", type=_FILE, help="From `testbed weave train`.")
@@ -69,7 +69,7 @@ class _WithSubcommands(click.Command):
 )
 @click.option("--steps", type=int, help="The most rules that the search may apply (20,000).")
 @click.option("--seconds", metavar="TIME", help="The longest that it may take, such as 30 or 2min.")
-@click.option("--seed", type=int, help="For the random guide and the fabric's designer.")
+@click.option("--seed", type=int, help="For a guide's chance, and the fabric's designer.")
 @json_option
 def command(
     path: Path,

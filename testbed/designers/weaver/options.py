@@ -37,7 +37,7 @@ class Fabric(Spec):
 class WeaveOptions(Spec):
     catalogue: FilePath | None = Field(None, description="replaces the requirement's catalogue")
     inputs: dict[str, Any] | None = Field(None, description="a TOSCA template's inputs")
-    guide: Literal["auto", "learned", "cheapest", "random"] = Field(
+    guide: Literal["auto", "learned", "restarts", "cheapest", "random"] = Field(
         "auto", description="what orders the candidates; auto is learned where the weights fit"
     )
     weights: FilePath | None = Field(None, description="replaces the shipped weights")
@@ -45,7 +45,7 @@ class WeaveOptions(Spec):
     fabric: Fabric | None = Field(None, description="replaces the requirement's fabric")
     steps: Whole = Field(20_000, ge=1, description="the most rules that the search may apply")
     seconds: Time | None = Field(None, description="the longest that the search may take")
-    seed: Whole = Field(0, ge=0, description="for the random guide and the fabric's designer")
+    seed: Whole = Field(0, ge=0, description="for a guide's chance, and the fabric's designer")
 
     @model_validator(mode="after")
     def _weights_are_used(self) -> Self:

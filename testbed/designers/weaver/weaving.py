@@ -14,7 +14,7 @@ from testbed.designers.weaver.diagnosis import Blame, solve
 from testbed.designers.weaver.options import FABRIC_RULE, WeaveOptions
 from testbed.designers.weaver.reading import read_requirement
 from testbed.designers.weaver.requirement import Requirement
-from testbed.designers.weaver.search import Cheapest, Guide, Random, Result
+from testbed.designers.weaver.search import Cheapest, Guide, Random, Restarts, Result
 from testbed.inputs.documents import Document
 
 
@@ -22,7 +22,7 @@ from testbed.inputs.documents import Document
 class Woven:
     configuration: Configuration
     requirement: Requirement
-    guide: str  # the one that ran: learned, cheapest or random
+    guide: str  # the one that ran: learned, restarts, cheapest or random
     steps: int  # of the search, with those that it undid
     notes: tuple[str, ...] = ()
 
@@ -89,19 +89,22 @@ def _requirement(
 
 
 def _guide(catalogue: Catalogue, chosen: WeaveOptions) -> tuple[str, Guide, tuple[str, ...]]:
-    if chosen.guide == "random":
-        return "random", Random(chosen.seed), ()
-    if chosen.guide == "cheapest":
-        return "cheapest", Cheapest(), ()
-    from testbed.designers.weaver.learning.weights import SHIPPED, fits, load_guide
+    untrained: dict[str, Guide] = {
+        "cheapest": Cheapest(),
+        "restarts": Restarts(chosen.seed),
+        "random": Random(chosen.seed),
+    }
+    if chosen.guide in untrained:
+        return chosen.guide, untrained[chosen.guide], ()
+    from testbed.designers.weaver.learning.weights import fits, load_guide
 
-    if chosen.guide == "learned" or chosen.weights or (SHIPPED.exists() and fits(catalogue)):
+    if chosen.guide == "learned" or chosen.weights or fits(catalogue):
         return "learned", load_guide(catalogue, chosen.weights), ()
     note = (
-        f"The shipped weights do not fit the catalogue {catalogue.name!r}, so the cheapest "
-        "candidate is taken first; `testbed weave train` makes weights that do"
+        f"The shipped weights do not fit the catalogue {catalogue.name!r}, so the guide is "
+        "cheapest-first with restarts; `testbed weave train` makes weights that do"
     )
-    return "cheapest", Cheapest(), (note,)
+    return "restarts", untrained["restarts"], (note,)
 
 
 def _ending(asked: Requirement, result: Result, blame: Blame | None, limit: str | None) -> str:
