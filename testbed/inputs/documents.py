@@ -99,12 +99,12 @@ def _is_mismatch(kind: str) -> bool:
     return kind.endswith(("_type", "_parsing")) or kind in ("literal_error", "none_required")
 
 
-def read_document(path: Path | str) -> Document:
+def read_document(path: Path | str, any_keys: bool = False) -> Document:
     path = Path(path)
     text = read_text(path, MAX_DOCUMENT_BYTES)
     if path.suffix.lower() == ".json":  # the one escape of JSON that YAML lacks
         text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
-    data, lines = parse_yaml(text, str(path))
+    data, lines = parse_yaml(text, str(path), any_keys)
     if data is None:
         raise InputError(f"{path}: the file is empty")
     return Document(data, path, lines)

@@ -30,7 +30,7 @@ _SPELLINGS = {
     "queue": "queue queuesize maxqueuesize",
     "length": "length",
     "distance": "dist distance",
-    "demand": "demand traffic volume",
+    "demand": "demand traffic volume load usage used",
     "weight": "weight value cost",
     "latitude": "latitude lat",
     "longitude": "longitude lon long lng",
@@ -86,7 +86,7 @@ def _words(text: str) -> list[str]:
     )
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-zA-Z])(?=\d)", " ", unaccented)
     spaced = re.sub(r"(?i)round[\W_]?trip", "rtt", spaced)
-    return re.findall(r"(?i)[kmgt]?b(?:its?)?/s|%|[^\W_]+", spaced)
+    return re.findall(r"(?i)[kmgt]?b(?:its?)?/s(?:ec)?|%|[^\W_]+", spaced)
 
 
 def suggests_round_trips(text: str) -> bool:

@@ -42,17 +42,26 @@ def _counts_up(cells: Sequence[str]) -> bool:
     return any(list(cells) == [str(i + first) for i in range(len(cells))] for first in (0, 1))
 
 
+def _is_sorted(cells: Sequence[str]) -> bool:
+    """As a spreadsheet lists three or more numeric labels."""
+    return len(cells) > 2 and list(cells) == sorted(set(cells), key=lambda cell: (len(cell), cell))
+
+
 def _is_numbered_header(table: Table, rows: list[Row]) -> bool:
     """Whether a first row of numbers labels the columns, as it does in what pandas writes."""
     corner, *heads = rows[0].cells
     if is_number(corner):
-        return len(rows) == len(heads) + 2 and _counts_up(rows[0].cells)
+        diagonal_below = all(is_zero(row.cell(i)) for i, row in enumerate(rows[1:]))
+        is_shifted = diagonal_below and len(heads) > 1 and not is_zero(corner)
+        return len(rows) == len(heads) + 2 and (_counts_up(rows[0].cells) or is_shifted)
     if len(rows) < 3 or sorted(heads) != sorted(row.cells[0] for row in rows[1:]):
         return False
     # Any symmetric matrix repeats its first row down its side, so only the corner can tell.
     if _counts_up(heads):
         return True
-    if rows[1].cell(1) == corner or not all(map(str.isdecimal, heads)):
+    is_diagonal = rows[1].cell(1) == corner
+    like_labels = _is_sorted(heads) or (all(map(str.isdecimal, heads)) and not is_diagonal)
+    if (is_diagonal and corner) or not like_labels:
         return False
     if is_blank(corner):
         raise table.fault(rows[0], 0, "put 0 here, or a word if this row holds the sites' labels")

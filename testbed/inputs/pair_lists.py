@@ -9,6 +9,7 @@ from testbed.inputs.headings import UNITS, read_heading
 from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_zero
 
 _TITLE_ROWS = 50  # a header is looked for this far down
+_ARROW = re.compile(r"<?[-=\u2013\u2014]+>?|[\u2190-\u21ff]")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,18 @@ def find_pairs(table: Table) -> PairList | None:
     start = next((i for i, row in enumerate(rows) if _is_pair(row, width[0][0], named)), 0)
     if start and len(rows[start - 1].cells) == width[0][0]:
         return _pair_list(table, rows[start - 1], _first_two(table, rows[start - 1]), rows[start:])
+    if _gives_counts(rows[start], rows[start + 1 :]):
+        message = "this row seems to count the nodes and the links; put # before it"
+        raise InputError(f"{table.place(rows[start])}: {message}, or a header `source target`")
     return _pair_list(table, None, (0, 1), rows[start:])
+
+
+def _gives_counts(first: Row, others: list[Row]) -> bool:
+    """Whether a list opens with `nodes links`, which as a link would bring a node of its own."""
+    if first.cells[1:] != [str(len(others))]:
+        return False
+    named = {cell for row in others for cell in row.cells[:2]}
+    return first.cells[0] == str(len(named)) and not named.issuperset(first.cells)
 
 
 def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
@@ -47,7 +59,7 @@ def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
         return None
     ends = meanings.index("source"), meanings.index("target")
     names = {header.cells[end] for end in ends}
-    has_quantity = any(meaning not in (None, "source", "target") for meaning in meanings)
+    has_quantity = any(meaning not in (None, "source", "target", "x", "y") for meaning in meanings)
     spelled_out = {name.casefold() for name in names} == {"source", "target"}
     if spelled_out or (has_quantity and not _labels_columns(header, rows)):
         return ends
@@ -124,6 +136,8 @@ def _pair_list(
         for end in ends:
             if not row.cell(end):
                 raise table.fault(row, end, "each row must name two nodes")
+            if _ARROW.fullmatch(row.cells[end]):
+                raise table.fault(row, end, "is no name; give the two nodes with no mark between")
         if len(row.cells) > width and not row.cells[width].startswith("#"):
             raise table.fault(row, width, "this column has no heading; add one, such as delay_ms")
     headings = None

@@ -1,5 +1,6 @@
 """The base of every schema that users write by hand."""
 
+import os
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
@@ -90,7 +91,9 @@ def _with_remedy(fault: ErrorDetails, keys: list[str]) -> InitErrorDetails:
 
 def _beside_document(path: Path, info: ValidationInfo) -> Path:
     folder = info.context.get("folder", "") if isinstance(info.context, Mapping) else ""
-    return Path(folder, path.expanduser()).absolute()
+    if "\0" in str(path):
+        raise ValueError("is no file name")
+    return Path(folder, os.path.expanduser(path)).absolute()  # noqa: PTH111 - Path's can raise
 
 
 # Relative to the validation context's "folder", which is that of the file being validated.

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from testbed.errors import InputError
 from testbed.inputs.files import read_text, shown
-from testbed.inputs.units import join_units
+from testbed.inputs.units import LARGEST, join_units
 
 MAX_ROWS = 1_000_000
 _LINES_SAMPLED = 200
@@ -86,7 +86,7 @@ class Table:
         if other_mark in text or _NOT_PLAIN.search(text):
             raise ValueError
         numbers = np.array(text.replace(",", ".").split("\n"), dtype=np.float64)
-        if not ((numbers >= 0) & (numbers < np.inf)).all():
+        if not ((numbers >= 0) & (numbers < LARGEST)).all():
             raise ValueError
         return numbers
 

@@ -1,6 +1,5 @@
 """Quantities as people type them: `5ms`, `5 ms`, `1 Gbps`, or a bare number in a stated unit."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,10 +9,14 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-_QUANTITY = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*+(\D*)")
+LARGEST = 1e100  # so that sums and changes of unit stay finite
+_MOST_DIGITS = 1000
+
+_QUANTITY = re.compile(r"([-+]?(?:\d[\d.,]*+|[.,]\d+)(?:[eE][-+]?\d{1,3})?)\s*+(\D*)")
 _COMMA_MAY_GROUP = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SPACE_BEFORE_UNIT = re.compile(r" (?<=\d )(?=(?:[nuµμm]s|[kMG](?:bit|bps))\b)")
-_BYTES_PER_SECOND = re.compile(r"[kKMGT]?B/s")
+_BYTES_PER_SECOND = re.compile(r"[kKMGT]?B/s(?:ec)?")
+_RATE_NAMES = "bit", "bits", "bps", "b/s", "bit/s", "bits/s", "b/sec", "bit/sec", "bits/sec"
 
 
 def _sizes(sizes: Mapping[str, float]) -> dict[str, Decimal]:
@@ -28,7 +31,7 @@ def _sizes(sizes: Mapping[str, float]) -> dict[str, Decimal]:
 _TIMES = _sizes(
     {
         "ns nsec nanosecond nanoseconds": 1e-9,
-        "us µs usec microsecond microseconds": 1e-6,
+        "us µs usec µsec microsecond microseconds": 1e-6,
         "ms msec millisecond milliseconds": 1e-3,
         "s sec secs second seconds": 1,
         "min mins minute minutes": 60,
@@ -37,7 +40,7 @@ _TIMES = _sizes(
 )
 _RATES = _sizes(
     {
-        " ".join(prefix + name for name in ("bit", "bits", "bit/s", "bits/s", "bps", "b/s")): size
+        " ".join(prefix + name for name in _RATE_NAMES): size
         for prefix, size in {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}.items()
     }
     | {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
@@ -76,14 +79,14 @@ class Unit:
     def parse(self, value: object, bare: str | None = None) -> float:
         """The value in this unit. A number without a unit counts in `bare`, or else this one."""
         if bare is None or bare == self.symbol:  # the common cases, several times quicker
-            if type(value) is float and 0 < value < math.inf:
+            if type(value) is float and 0 < value < LARGEST:
                 return value
             if type(value) is str and value.replace(".", "", 1).isdecimal() and len(value) < 100:
                 return float(value)
         if isinstance(value, Real) and not isinstance(value, bool):
             value = str(value)
         found = _QUANTITY.fullmatch(value.strip()) if isinstance(value, str) else None
-        if not found or found[1].count(".") + found[1].count(",") > 1:
+        if not found or len(found[1]) > _MOST_DIGITS or sum(map(found[1].count, ".,")) > 1:
             raise ValueError(f"expected a finite number, such as {self.examples}")
         number, symbol = found[1], found[2] or bare or self.symbol
         if _COMMA_MAY_GROUP.fullmatch(number):
@@ -95,7 +98,7 @@ class Unit:
         result = float(Decimal(number.replace(",", ".")) * factor)
         if result < 0:
             raise ValueError("must not be negative")
-        if math.isinf(result):
+        if result >= LARGEST:
             raise ValueError("is too large")
         return abs(result)  # no negative zero
 

@@ -42,9 +42,12 @@ class _Anchored(NamedTuple):
     height: int
 
 
-def parse_yaml(text: str, source: str) -> tuple[Any, Lines]:
-    """The one document in the text, which is None if there is none."""
-    builder = _Builder(yaml.parse(text, Loader=_LOADER), source)
+def parse_yaml(text: str, source: str, any_keys: bool = False) -> tuple[Any, Lines]:
+    """The one document in the text, which is None if there is none.
+
+    With `any_keys`, a key that is a list or a mapping is taken as its text.
+    """
+    builder = _Builder(yaml.parse(text, Loader=_LOADER), source, any_keys)
     try:
         return builder.document(), builder.lines
     except yaml.MarkedYAMLError as error:
@@ -60,7 +63,7 @@ def parse_yaml(text: str, source: str) -> tuple[Any, Lines]:
         raise InputError(
             f"{source}:{line}: {shown(typed)}: not valid YAML: {error.problem}{since}; {remedy}"
         ) from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{source}: not valid YAML: {reason}; save it as UTF-8 text") from None
 
@@ -85,9 +88,10 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], source: str) -> None:
+    def __init__(self, events: Iterator[Any], source: str, any_keys: bool) -> None:
         self.events = events
         self.source = source
+        self.any_keys = any_keys
         self.lines: Lines = {}
         self.anchors: dict[str, _Anchored] = {}
         self.values = 0
@@ -152,9 +156,11 @@ class _Builder:
         mapping: dict[str, Any] = {}
         merged: list[Any] = []
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
-            if not isinstance(event, yaml.ScalarEvent):
+            is_word = isinstance(event, yaml.ScalarEvent)
+            if not (is_word or self.any_keys):
                 raise self._fault(event, "a key must be a word or a number")
-            key, value = event.value, self._value(next(self.events), depth)
+            key = event.value if is_word else str(self._value(event, depth))
+            value = self._value(next(self.events), depth)
             if key == "<<":
                 merged += (others := value if isinstance(value, list) else [value])
                 if not all(isinstance(other, dict) for other in others):

@@ -3,7 +3,7 @@ from typing import Literal
 import pytest
 
 from testbed.errors import InputError
-from testbed.inputs.documents import read_document, read_settings
+from testbed.inputs.documents import Document, read_document, read_settings
 from testbed.inputs.spec import FilePath, Spec
 from testbed.inputs.units import Milliseconds
 
@@ -98,3 +98,24 @@ def test_command_line_settings():
     assert settings == {"nodes": 16, "max_degree": 4, "delays": ["1ms", "2ms"]}
     with pytest.raises(InputError, match="KEY=VALUE"):
         read_settings(["nodes"])
+
+
+def test_a_list_is_a_key_only_where_that_is_asked_for(tmp_path):
+    (path := tmp_path / "t.yaml").write_text("[a, 1]: b\n")
+    assert read_document(path, any_keys=True).data == {"['a', 1]": "b"}
+    with pytest.raises(InputError, match="a key must be a word"):
+        read_document(path)
+
+
+def test_an_argument_that_is_not_utf8():
+    with pytest.raises(InputError, match="UTF-8"):
+        read_settings(["name=caf\udce9"])
+
+
+def test_paths_that_python_would_refuse(tmp_path):
+    class Named(Spec):
+        file: FilePath
+
+    assert Document({"file": "~$draft.csv"}).validate(Named).file.name == "~$draft.csv"
+    with pytest.raises(InputError, match="is no file name"):
+        Document({"file": "a\0b"}).validate(Named)

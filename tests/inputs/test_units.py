@@ -1,7 +1,7 @@
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from testbed.inputs.units import Bytes, Mbps, Metres, Milliseconds, Percent, Seconds
+from testbed.inputs.units import MILLISECONDS, Bytes, Mbps, Metres, Milliseconds, Percent, Seconds
 
 
 @pytest.mark.parametrize(
@@ -46,3 +46,13 @@ def test_quantities_are_read_in_their_types_unit(kind, typed, value):
 def test_doubtful_quantities_are_refused(kind, typed, message):
     with pytest.raises(ValidationError, match=message):
         TypeAdapter(kind).validate_python(typed)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [1e308, "1e308", "1" * 1_100_000, "1" + "," * 1_000_000 + "x1"],
+    ids=["number", "text", "digits", "commas"],
+)
+def test_what_would_overflow_or_take_hours_is_refused(value):
+    with pytest.raises(ValueError, match=r"too large|finite number"):
+        MILLISECONDS.parse(value)

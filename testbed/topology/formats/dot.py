@@ -55,6 +55,7 @@ class _Parser:
         self.tokens = _tokens(text)
         self.next = next(self.tokens)
         self.nodes: dict[str, Attributes] = {}
+        self.subgraphs: dict[str, dict[str, None]] = {}  # their nodes
         self.links = 0
         self.single: dict[object, Attributes] | None = None  # the edges of a strict graph
 
@@ -123,10 +124,12 @@ class _Parser:
 
     def _group(self, defaults: dict[str, Attributes], depth: int, name: str | None) -> list[str]:
         if name is None and self.next.kind in ("subgraph", "{"):
-            if self._take("subgraph"):
-                self._take("id")
+            members: dict[str, None] = {}
+            if self._take("subgraph") and self.next.kind == "id":  # it may be opened again
+                members = self.subgraphs.setdefault(self._id(), members)
             inner = {"node": dict(defaults["node"]), "edge": dict(defaults["edge"]), "graph": {}}
-            return self._block(inner, depth + 1)
+            members.update(dict.fromkeys(self._block(inner, depth + 1)))
+            return list(members)
         names = [self._node(self._id() if name is None else name, defaults["node"])]
         while self._take(","):
             names.append(self._node(self._id(), defaults["node"]))
@@ -167,6 +170,10 @@ def read(path: Path, options: FileOptions) -> Draft:
     text, draft = read_text(path), Draft(str(path))
     check_size(draft.source, links=text.count("--") + text.count("->"))
     _Parser(text, draft).graph()
+    drawn = [edge for edge in draft.edges if "invis" not in edge.attributes.get("style", "")]
+    if hidden := len(draft.edges) - len(drawn):
+        draft.notes.append(f"{hidden:,} invisible edges, which only shape a drawing, are left out.")
+    draft.edges = drawn
     return draft
 
 

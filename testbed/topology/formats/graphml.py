@@ -44,9 +44,9 @@ class _Reader:
         self.parser.CharacterDataHandler = self.text.append
         self.open: list[tuple[str, dict[str, str]]] = []
         self.owners: list[dict[str, Any]] = [{}]  # the attributes that <data> now adds to
-        self.names: dict[str, str] = {}  # of attributes, by key id
+        self.names: dict[str, dict[str, str]] = {}  # of attributes, by key id and element
         self.defaults: dict[str, dict[str, str]] = {"node": {}, "edge": {}}
-        self.directed: bool | None = None
+        self.has_graph = False
 
     def _fault(self, message: str) -> Exception:
         return self.draft.fault(self.parser.CurrentLineNumber, message)
@@ -62,7 +62,7 @@ class _Reader:
         if len(self.open) > MAX_DEPTH:
             raise self._fault(TOO_DEEP)
         try:
-            if tag != "data":
+            if tag != "data" or len(self.open) == 1:
                 self._declare(tag, given)
         except KeyError as error:
             raise self._fault(f"<{tag}> needs the attribute {error}") from None
@@ -73,28 +73,28 @@ class _Reader:
             raise self._fault(f"not GraphML: the outer element is <{tag[:60]}>")
         if tag == "edge":
             self.owners.append(dict(self.defaults[tag]))
-            directed = given["directed"] in ("true", "1") if "directed" in given else self.directed
-            self.draft.add_edge(
-                given["source"], given["target"], self.owners[-1], line, bool(directed)
-            )
+            direction = given.get("directed", self.open[-2][1].get("edgedefault"))
+            directed = direction in ("true", "1", "directed")
+            self.draft.add_edge(given["source"], given["target"], self.owners[-1], line, directed)
         elif tag == "node":
             self.owners.append(dict(self.defaults[tag]))
             self.draft.add_node(given["id"], self.owners[-1], line)
         elif tag == "key":
-            self.names[given["id"]] = given.get("attr.name", given["id"])
+            name = given.get("attr.name", given["id"])
+            self.names.setdefault(given["id"], {"all": name})[given.get("for", "all")] = name
         elif tag == "graph":
-            if len(self.open) == 2 and self.directed is not None:
+            if len(self.open) == 2 and self.has_graph:
                 raise self._fault("a second graph; keep one in each file")
             self.owners.append(self.draft.attributes if len(self.open) == 2 else {})
-            self.directed = given.get("edgedefault") == "directed"
+            self.has_graph = True
         elif tag == "hyperedge":
             raise self._fault("a hyperedge; replace it with a node and links to it")
 
     def _end(self, _: str) -> None:
         tag, given = self.open.pop()
         if tag == "data":
-            key = given.get("key", "")
-            self.owners[-1][self.names.get(key, key)] = "".join(self.text).strip()
+            name = self._name(given.get("key", ""), self.open[-1][0])
+            self.owners[-1][name] = "".join(self.text).strip()
             if len(self.owners[-1]) > MAX_ATTRIBUTES:
                 raise self._fault(f"more than the limit of {MAX_ATTRIBUTES} attributes")
         elif tag in ("node", "edge", "graph"):
@@ -105,7 +105,12 @@ class _Reader:
             key_given = self.open[-1][1]
             for kind, defaults in self.defaults.items():
                 if key_given.get("for", "all") in (kind, "all"):
-                    defaults[self.names[key_given["id"]]] = "".join(self.text).strip()
+                    defaults[self._name(key_given["id"], kind)] = "".join(self.text).strip()
+
+    def _name(self, key: str, element: str) -> str:
+        """Some tools number the keys of nodes and of edges apart."""
+        names = self.names.get(key, {"all": key})
+        return names.get(element, names["all"])
 
 
 def write(topology: Topology) -> str:

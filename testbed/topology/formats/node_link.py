@@ -14,6 +14,8 @@ from testbed.topology.records import graph_record, link_record, node_record
 
 READS = WRITES = ("json",)
 
+_ENVELOPES = "attributes", "data", "properties"  # in which some tools keep a link's attributes
+
 
 def read(path: Path, options: FileOptions) -> Draft:
     draft = Draft(str(path))
@@ -36,6 +38,9 @@ def read(path: Path, options: FileOptions) -> Draft:
         a, b = (
             by_position.get(end, str(end)) if type(end) is int else node_id(end) for end in ends
         )
+        for key in _ENVELOPES:
+            if isinstance(attributes.get(key), dict):
+                attributes = attributes.pop(key) | attributes
         if not nodes:
             draft.mention(a)
             draft.mention(b)

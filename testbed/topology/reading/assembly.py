@@ -20,6 +20,13 @@ from testbed.topology.records import FORMAT_KEY, FORMAT_VERSION, NOTES_KEY
 
 Links = list[tuple[Edge, Link]]
 
+_RESEMBLING = {
+    "bandwidth_mbps": r"bandwidth|capacity|speed|\bbw",
+    "loss_pct": "loss",
+    "jitter_ms": "jitter",
+    "queue": "queue|buffer",
+}
+
 
 def assemble(draft: Draft, options: FileOptions) -> Topology:
     _check_whole(draft, options)
@@ -29,6 +36,7 @@ def assemble(draft: Draft, options: FileOptions) -> Topology:
     reader = LinkReader(draft, options)
     nodes, described = _connected(draft, nodes, pair_directions(reader, _links(reader)), options)
     links = [link for _, link in described]
+    _note_unread(reader, links)
     if not options.ignore_delays:
         _check_unread(reader, links)
         links = from_lengths(draft, links)
@@ -123,6 +131,13 @@ def _connected(
     kept = [(edge, link) for edge, link in links if link.a in index]
     renumbered = [(edge, replace(link, a=index[link.a], b=index[link.b])) for edge, link in kept]
     return [nodes[i] for i in largest], renumbered
+
+
+def _note_unread(reader: LinkReader, links: list[Link]) -> None:
+    for field, words in _RESEMBLING.items():
+        likely = [key for key in reader.unread if re.search(words, key, re.IGNORECASE)]
+        if likely and all(getattr(link, field) is None for link in links):
+            reader.draft.notes.append(f"Not read: {listed(likely)}. Name it {field} if it is that.")
 
 
 def _check_unread(reader: LinkReader, links: list[Link]) -> None:

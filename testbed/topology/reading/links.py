@@ -27,6 +27,7 @@ _FIELDS = {
 }
 # The Topology Zoo splits LinkSpeed from its unit, and repeats it in bit/s.
 _ZOO_HEADINGS = {"LinkSpeedRaw": Heading("bandwidth", "bit"), "LinkSpeed": Heading()}
+_LABELLED_DELAY = re.compile(r"[\d.,]+ ?[nuµμm]s\b", re.IGNORECASE)
 
 
 class _Reading(NamedTuple):
@@ -98,9 +99,12 @@ class LinkReader:
 
     def _labelled_delay(self, label: object) -> float | None:
         """Drawings carry delays as labels, such as `5 ms`."""
-        if not re.fullmatch(r"[\d.,]+ ?[nuµμm]s", str(label)):
-            return None
-        return self._parser(Heading("delay"))(label)
+        found = _LABELLED_DELAY.search(text := str(label)[:200])
+        if found and found[0] == text:
+            return self._parser(Heading("delay"))(text)
+        if found:
+            self.unread["label"] = None
+        return None
 
     def _heading(self, key: str) -> Heading:
         heading = _ZOO_HEADINGS.get(key) or read_heading(key)
@@ -111,6 +115,8 @@ class LinkReader:
             heading, is_delay = Heading("delay", heading.unit, guessed=True), True
         if heading.meaning == "length" and not (heading.unit or self.options.length_unit):
             self.unitless_length = key
+        if heading.meaning == "queue" and heading.unit:  # a queue is counted in packets
+            return Heading()
         if heading.meaning == "latitude":  # on a link, `lat` is short for latency
             heading, is_delay = Heading("delay", heading.unit, guessed=True), True
         return Heading() if is_delay and self.options.delay_from else heading
