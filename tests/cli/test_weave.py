@@ -20,6 +20,9 @@ service_template:
   node_templates:
     web: {type: App, count: {$get_input: copies}, requirements: [db: db]}
     db: {type: App}
+  substitution_mappings:
+    properties:
+      [CAPABILITY, endpoint, port]: copies
 """
 # What format 1 looked like when it was released. It must always open.
 FORMAT_1 = """format: 1

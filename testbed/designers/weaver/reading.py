@@ -22,7 +22,7 @@ def read_requirement(
     """The requirement, and notes of what was assumed."""
     if Path(path).suffix.lower() in (".csar", ".zip"):
         raise InputError(f"{path}: is an archive; unzip it and give the service template in it")
-    document = read_document(path)
+    document = _read(path)
     rules = load_catalogue(catalogue) if catalogue else None
     if is_tosca(document):
         return read_tosca(document, rules, inputs or {})
@@ -47,5 +47,15 @@ def parse_with_fabric(document: Document, catalogue: Catalogue | None) -> Requir
 
 def requirement_files(path: Path | str) -> list[Path]:
     """The file and the TOSCA files that it imports."""
-    document = read_document(path)
-    return Definitions(document).paths if is_tosca(document) else [Path(path)]
+    if Path(path).is_file() and is_tosca(document := _read(path)):  # a pipe can be read only once
+        return Definitions(document).paths
+    return [Path(path)]
+
+
+def _read(path: Path | str) -> Document:
+    try:
+        return read_document(path)
+    except InputError:
+        if Path(path).is_file() and is_tosca(document := read_document(path, any_keys=True)):
+            return document  # TOSCA 2.0 has lists as keys
+        raise

@@ -109,7 +109,7 @@ class Definitions:
     def _read(self, path: Path) -> _File:
         if len(self._files) >= MAX_FILES:
             raise InputError(f"{path}: one import more than the limit of {MAX_FILES} files")
-        document = read_document(path)
+        document = read_document(path, any_keys=True)
         if not isinstance(document.data, dict):
             raise InputError(f"{path}: is imported, but holds no TOSCA definitions")
         return self._files.setdefault(path.resolve(), _File(document))
