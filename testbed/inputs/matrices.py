@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.errors import InputError
+from testbed.inputs.cells import as_name, is_blank, is_number, is_total
 from testbed.inputs.files import shown
 from testbed.inputs.headings import Heading, read_heading
 from testbed.inputs.matrix_layout import (
@@ -18,7 +19,8 @@ from testbed.inputs.matrix_layout import (
     sections,
 )
 from testbed.inputs.pair_lists import PairList, find_pairs
-from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_total
+from testbed.inputs.splitting import Row
+from testbed.inputs.tables import Table
 from testbed.inputs.units import Unit
 
 MAX_LISTED_SITES = 5_000

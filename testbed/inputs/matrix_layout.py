@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from testbed.errors import InputError
+from testbed.inputs.cells import is_blank, is_number, is_total, is_zero
 from testbed.inputs.files import shown
-from testbed.inputs.tables import Row, Table, is_blank, is_number, is_total, is_zero
+from testbed.inputs.splitting import Row
+from testbed.inputs.tables import Table
 
 
 def _holds_numbers(row: Row) -> bool:

@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from testbed.errors import InputError
+from testbed.inputs.cells import as_name, is_blank, is_number, is_zero
 from testbed.inputs.headings import UNITS, read_heading
-from testbed.inputs.tables import Row, Table, as_name, is_blank, is_number, is_zero
+from testbed.inputs.splitting import Row
+from testbed.inputs.tables import TITLE_ROWS, Table
 
-_TITLE_ROWS = 50  # a header is looked for this far down
 _ARROW = re.compile(r"<?[-=\u2013\u2014]+>?|[\u2190-\u21ff]")
 
 
@@ -29,7 +30,7 @@ class PairList:
 def find_pairs(table: Table) -> PairList | None:
     """The pairs of a table, or None if it has the shape of a matrix."""
     rows = table.rows
-    for header in table.comments[-1:] + rows[:_TITLE_ROWS]:
+    for header in table.possible_headers:
         if ends := _named_ends(header, rows):
             return _pair_list(table, header, ends, [row for row in rows if row.line > header.line])
     width = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
@@ -111,7 +112,7 @@ def _pair_list(
     table: Table, header: Row | None, ends: tuple[int, int], rows: list[Row]
 ) -> PairList:
     top = (header or rows[0]).line
-    above = [row for row in table.comments + table.rows[:_TITLE_ROWS] if row.line < top]
+    above = [row for row in table.comments + table.rows[:TITLE_ROWS] if row.line < top]
     rows = [row for row in rows if header is None or row.cells != header.cells]
     if not rows:
         raise InputError(f"{table.path}: no rows below the header")

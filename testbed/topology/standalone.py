@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -15,6 +15,8 @@ from testbed.topology.demand import DemandSpec, demand_matrix
 from testbed.topology.formats import check_writable, read_topology, write_topology
 from testbed.topology.ground import GroundSpec, named_sites, on_ground
 from testbed.topology.model import Topology
+from testbed.topology.placement import Placement, place
+from testbed.topology.reading.options import split_choice
 
 
 class Siting(Spec):
@@ -22,7 +24,7 @@ class Siting(Spec):
 
     seed: int = 0
     delays: GroundSpec | None = None
-    placement: Literal["optimized", "identity", "random"] = "optimized"
+    placement: Placement = "optimized"
     demand: DemandSpec = "uniform"
     bandwidth: Mbps | None = Field(None, gt=0)
 
@@ -42,8 +44,6 @@ class Siting(Spec):
         ground = self.delays.draw(max(n, self.delays.sites or 0), self.seed)
         sites = named_sites([node.name for node in topology.nodes], ground.names)
         if sites is None or "placement" in self.model_fields_set:
-            from testbed.topology.placement import place
-
             ground = ground if len(ground.delays_ms) == n else self.delays.draw(n, self.seed)
             demand = demand_matrix(self.demand, n, names=self.delays.labels)
             sites = place(topology, ground.delays_ms, demand, self.placement, self.seed)
@@ -69,9 +69,7 @@ def open_file(path: Path, settings: Mapping[str, Any], out: Path | None = None) 
     """Read a topology, and write it to `out` if that is given."""
     if out:
         check_writable(out)
-        source = (
-            path.with_name(path.name.rpartition(".py:")[0] + ".py") if ".py:" in path.name else path
-        )
+        source, _ = split_choice(path)
         if out.exists() and source.exists() and out.samefile(source):
             raise InputError(f"{out} is the file being read; write to another")
     siting, options = _split(settings)

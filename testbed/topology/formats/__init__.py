@@ -5,7 +5,6 @@ Each module here is a format. It has `read(path, options) -> Draft` for the exte
 """
 
 import pkgutil
-import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -18,7 +17,7 @@ from testbed.inputs.files import shown, write_text
 from testbed.topology.formats.inline import InlineTopology
 from testbed.topology.model import Topology
 from testbed.topology.reading.assembly import assemble
-from testbed.topology.reading.options import FileOptions
+from testbed.topology.reading.options import FileOptions, split_choice
 
 __all__ = ["FileOptions", "InlineTopology", "check_writable", "read_topology", "write_topology"]
 
@@ -42,7 +41,7 @@ def check_writable(path: Path | str) -> None:
 
 def _by_extension(action: str, path: Path, chosen: str | None = None) -> Callable[..., Any]:
     known = _functions(action)
-    extension = chosen or re.sub(r"(?<=\.py):\w+$", "", path.name).rpartition(".")[2]
+    extension = chosen or split_choice(path)[0].name.rpartition(".")[2]
     if function := known.get(extension.lower().lstrip(".")):
         return function
     remedy = ", or set `format` to one" if action == "read" and not chosen else ""

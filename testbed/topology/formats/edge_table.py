@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from testbed.errors import InputError
+from testbed.inputs.cells import format_table, is_number
 from testbed.inputs.files import read_text, shown
 from testbed.inputs.headings import read_heading
 from testbed.inputs.matrices import Matrix, square
 from testbed.inputs.pair_lists import PairList, find_pairs
-from testbed.inputs.tables import Row, Table, check_rows, format_table, is_number, read_table
+from testbed.inputs.splitting import Row
+from testbed.inputs.tables import Table, check_rows, read_table
 from testbed.inputs.units import NUMBER
 from testbed.topology.ground.measured import one_way_delays, symmetric
 from testbed.topology.limits import MAX_NODES, check_size

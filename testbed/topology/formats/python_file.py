@@ -1,6 +1,5 @@
 """A Mininet `Topo` or a networkx graph from a Python file, which is run to get it."""
 
-import re
 import sys
 import threading
 import traceback
@@ -12,13 +11,13 @@ from types import ModuleType
 from typing import Any
 
 from testbed.errors import InputError
+from testbed.inputs.cells import is_number
 from testbed.inputs.files import read_bytes, shown
 from testbed.inputs.spec import suggestion
-from testbed.inputs.tables import is_number
 from testbed.topology.graphs import networkx_draft
 from testbed.topology.reading.draft import Draft, listed
 from testbed.topology.reading.mininet_stand_in import Topo, standing_in
-from testbed.topology.reading.options import FileOptions
+from testbed.topology.reading.options import FileOptions, split_choice
 
 READS = ("py",)
 
@@ -28,9 +27,7 @@ _ONE_AT_A_TIME = threading.RLock()  # the import system is shared by all threads
 
 
 def read(path: Path, options: FileOptions) -> Draft:
-    wanted = None
-    if found := re.fullmatch(r"(.*\.py):(\w+)", path.name):
-        path, wanted = path.with_name(found[1]), found[2]
+    path, wanted = split_choice(path)
     source = read_bytes(path)
     with _running(path) as module:
         exec(compile(source, path, "exec"), vars(module))

@@ -6,16 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from testbed.inputs.spec import Spec
 from testbed.inputs.units import Whole
 from testbed.topology.limits import MAX_NODES
-
-
-def _folded(value: object) -> object:
-    return value.casefold() if isinstance(value, str) else value
-
 
 Count = Annotated[Whole, Field(ge=1, le=MAX_NODES)]
 TwoOrMore = Annotated[Whole, Field(ge=2, le=MAX_NODES)]
@@ -41,8 +36,8 @@ class Family(Spec):
     size_keys: ClassVar[tuple[str, ...]] = ()
 
     nodes: Count = 0
-    fit: Annotated[Literal["exact", "trim"], BeforeValidator(_folded)] = "exact"
-    hosts: Annotated[Literal["all", "native"], BeforeValidator(_folded)] = "all"
+    fit: Literal["exact", "trim"] = "exact"
+    hosts: Literal["all", "native"] = "all"
     hosts_per_node: Annotated[Whole, Field(ge=1, le=250)] = 1
 
     def members(self) -> Iterator[Self]:

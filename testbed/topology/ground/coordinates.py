@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from testbed.errors import InputError
+from testbed.inputs.cells import as_name, is_number, is_total
 from testbed.inputs.headings import read_heading
-from testbed.inputs.tables import Row, Table, as_name, is_number, is_total, read_table
+from testbed.inputs.splitting import Row
+from testbed.inputs.tables import Table, read_table
 from testbed.inputs.units import METRES, NUMBER
 from testbed.topology.ground.geometry import Floats
 from testbed.topology.limits import check_size
@@ -61,7 +63,7 @@ def read_places(path: Path) -> Places:
 
 
 def _header(table: Table) -> tuple[Row, tuple[int, int]]:
-    for row in table.comments[-1:] + table.rows[:50]:
+    for row in table.possible_headers:
         meanings = [read_heading(cell).meaning for cell in row.cells]
         for across, up in (("longitude", "latitude"), ("x", "y")):
             if across in meanings and up in meanings:

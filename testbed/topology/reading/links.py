@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from testbed.inputs.cells import is_blank, is_number
 from testbed.inputs.files import shown
 from testbed.inputs.headings import UNITS, Heading, read_heading
-from testbed.inputs.tables import is_blank, is_number
 from testbed.inputs.units import MBPS, METRES, MILLISECONDS, NUMBER
 from testbed.topology.ground.measured import HALVED
 from testbed.topology.model import Link

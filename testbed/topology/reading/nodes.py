@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from testbed.inputs.cells import is_number
 from testbed.inputs.files import shown
 from testbed.inputs.headings import read_heading
-from testbed.inputs.tables import is_number
 from testbed.topology.ground.coordinates import degrees, signed
 from testbed.topology.model import Node
 from testbed.topology.reading.draft import Draft, Vertex, listed

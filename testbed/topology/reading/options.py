@@ -1,5 +1,7 @@
 """The keys that go with `file:` in a campaign, and with `read_topology`."""
 
+import re
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
@@ -25,3 +27,9 @@ class FileOptions(DelayOptions):
     args: list[Any] | dict[str, Any] | None = Field(
         None, description="For the class or function in a Python file."
     )
+
+
+def split_choice(path: Path) -> tuple[Path, str | None]:
+    """`net.py:Ring` as the file, and the name of what to take from it."""
+    found = re.fullmatch(r"(.*\.py):(\w+)", path.name)
+    return (path.with_name(found[1]), found[2]) if found else (path, None)
