@@ -29,7 +29,7 @@ from testbed.machines.base import stoppable
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
 try:
     import ray
-    from ray.exceptions import RayError, RayTaskError, WorkerCrashedError
+    from ray.exceptions import OutOfMemoryError, RayError, RayTaskError, WorkerCrashedError
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 except ImportError:
     raise MachineError("Ray is not installed; run `pip install 'topo-testbed[ray]'`") from None
@@ -136,6 +136,8 @@ class RayNode(Worker):
     def _loss(self, error: RayError) -> RunError:
         if isinstance(error, WorkerCrashedError):
             return TrialError(f"its process on {self.name} died")
+        if isinstance(error, OutOfMemoryError):  # Ray has ended one task to save the node
+            return TrialError(f"{self.name} ran short of memory")
         if isinstance(error, RayTaskError):
             return MachineError(f"{self.name} cannot run testbed: {error.cause!r}")
         return MachineError(f"{self.name} was lost ({type(error).__name__})")

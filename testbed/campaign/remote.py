@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -65,8 +66,11 @@ def serve(parcel: Parcel, wanted_version: str) -> Iterator[Message]:
 
     (thread := threading.Thread(target=work, daemon=True)).start()
     try:
-        while message := messages.get():
-            yield message
+        while True:
+            with suppress(queue.Empty):  # Ray's interrupt is no signal, so it ends no wait
+                if not (message := messages.get(timeout=0.2)):
+                    return
+                yield message
     finally:  # Ray cancels a task with a KeyboardInterrupt
         cancelled.set()
         stop_all()

@@ -1,15 +1,22 @@
+import _thread
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
+import threading
+from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import testbed
 from testbed.cache import cache_folder
+from testbed.campaign import remote
 from testbed.campaign.shipping import Parcel
+from testbed.errors import MachineError, TrialError
+from testbed.machines.base import stoppable
 
 CAMPAIGN = """\
 nodes: 4
@@ -37,6 +44,31 @@ def test_a_parcel_brings_its_files_to_a_computer_without_them(tmp_path, monkeypa
     there = parcel.unpack()
     assert there["app"].read_text() == "mine" and there["app"].parent == there["folder"]
     assert app.read_text() == "another's"
+
+
+def test_a_task_that_says_nothing_can_be_cancelled():
+    stopped, gave_up = threading.Event(), threading.Event()
+
+    def work_in_silence(report):
+        with stoppable(stopped.set):
+            threading.Timer(0.05, _thread.interrupt_main).start()  # as Ray cancels
+            if not stopped.wait(30):
+                gave_up.set()
+        return []
+
+    parcel = SimpleNamespace(unpack=lambda: [work_in_silence])
+    with pytest.raises(KeyboardInterrupt):
+        list(remote.serve(parcel, version("topo-testbed")))
+    assert not gave_up.is_set()
+
+
+def test_a_task_ended_for_memory_does_not_lose_the_node():
+    exceptions = pytest.importorskip("ray.exceptions")
+    from testbed.campaign.cluster import RayNode
+
+    node = RayNode({"NodeID": "a" * 8, "NodeManagerAddress": "here", "Resources": {"CPU": 1}})
+    assert isinstance(node._loss(exceptions.OutOfMemoryError("full")), TrialError)
+    assert isinstance(node._loss(exceptions.NodeDiedError("gone")), MachineError)
 
 
 @pytest.mark.vm
