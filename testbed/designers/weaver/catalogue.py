@@ -24,9 +24,11 @@ _BESIDE_SEARCH = {"generate": True, "attributes": {"__all__": {"sample", "fit", 
 
 
 class Catalogue:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, extended: tuple[Path, ...] = ()) -> None:
         """From a document that extends nothing; see `parse_catalogue`."""
-        self.document = document
+        self.document, self._extended = document, extended
+        # Its own file, if it has one, and then every one that it extends.
+        self.files = (document.path.absolute(), *extended) if document.path else extended
         file = document.validate(CatalogueFile)
         self.name, self.rules, self.separable = file.name, file.rules, file.separable
         self.layout = Layout(file)
@@ -46,7 +48,7 @@ class Catalogue:
         self.digest = _digest(file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Catalogue, (Document(self.document.data, self.document.path),)
+        return Catalogue, (Document(self.document.data, self.document.path), self._extended)
 
     def __repr__(self) -> str:
         return f"Catalogue({self.name!r})"
@@ -138,7 +140,7 @@ def parse_catalogue(document: Document, depth: int = 0) -> Catalogue:
     lines = dict(document.lines)
     merged = _merged(base.document.data | own, data, lines)
     del merged["extends"]
-    return Catalogue(Document(merged, document.path, lines))
+    return Catalogue(Document(merged, document.path, lines), base.files)
 
 
 def _merged(base: Any, changes: Any, lines: Lines) -> Any:

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from testbed import InputError
-from testbed.designers.weaver.catalogue import load_catalogue, parse_catalogue
+from testbed.designers.weaver.catalogue import SHIPPED, load_catalogue, parse_catalogue
 from testbed.designers.weaver.diagnosis import solve
 from testbed.designers.weaver.requirement import parse_requirement
 from testbed.designers.weaver.schema import CatalogueFile, RequirementFile
@@ -66,6 +66,8 @@ def test_files_extend_files_but_not_in_a_circle(tmp_path):
     (tmp_path / "b.yaml").write_text("extends: a.yaml")
     extended = load_catalogue(tmp_path / "b.yaml")
     assert (extended.name, extended.separable) == ("b", False)
+    assert extended.files == (tmp_path / "b.yaml", tmp_path / "a.yaml", SHIPPED)
+    assert pickle.loads(pickle.dumps(extended)).files == extended.files
     assert extended.rules["uplink"].cost == "2 * option.cost"
     (tmp_path / "a.yaml").write_text("extends: b.yaml")
     with pytest.raises(InputError, match="in a circle"):
