@@ -113,7 +113,7 @@ def command(
         raise
     _tell(woven.notes)
     woven = replace(woven, notes=notes + woven.notes)
-    topology = weaver.as_network(woven.configuration).topology if network else None
+    topology = weaver.as_network(woven.configuration) if network else None
     weaver.write_configuration(woven, out)
     write_text(picture, weaver.as_svg(woven.configuration))
     if network and topology:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from testbed.emulation import failures
+from testbed.emulation.dilation import most_for_tcp
 from testbed.emulation.flows import Workload, waves
 from testbed.emulation.layout import Layout
 from testbed.emulation.patterns import Names
+from testbed.emulation.rounds import Round
 from testbed.emulation.spec import LONGEST_DELAY_MS, MOST_JITTER_MS, EmulationSpec, TrafficSpec
 from testbed.errors import InputError
 from testbed.topology.model import Topology
@@ -103,6 +105,9 @@ def _check_traffic(layout: Layout, workload: Workload) -> None:
         found.append("iperf3 would measure the CPU on a link with no rate; set `bandwidth`")
     if layout.settings.dilation not in ("auto", 1) and not all(f.probe.dilatable for f in flows):
         found.append("CUBIC and BBR change with `dilation`; remove it, or use `congestion: reno`")
+    chosen = layout.settings.dilation
+    if chosen != "auto" and chosen > (most := most_for_tcp(Round(layout, flows, workload.seed))):
+        found.append(f"TCP would time out on these paths; set `dilation` to {int(most)} or less")
     found += [
         f"the failure at {failure.at:g} s comes after its {seconds:g} s of traffic; move it forward"
         for failure in layout.settings.failures

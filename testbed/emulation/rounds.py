@@ -90,14 +90,17 @@ class Round:
     def _drain_s(self, shapes: Sequence[Shape]) -> float:
         """A round trip through full queues, on the worst path that a packet could take."""
         worst = sorted(
-            (shape.delay_us + shape.jitter_us) / 1e6
-            + (shape.queue + 1) * frames.LARGEST_FRAME / (shape.bytes_per_s or float("inf"))
-            for shape in shapes
+            (shape.delay_us + shape.jitter_us) / 1e6 + queueing_s(shape) for shape in shapes
         )
         settings = self.layout.settings
         unknown = settings.failures or settings.controller
         hops = self.layout.switches if unknown else max(map(len, self.routes.typical))
         return 2 * sum(worst[-hops:]) + _MARGIN_S
+
+
+def queueing_s(shape: Shape) -> float:
+    """The wait in a full queue."""
+    return (shape.queue + 1) * frames.LARGEST_FRAME / (shape.bytes_per_s or float("inf"))
 
 
 def _flow_plan(flow: Flow, dilation: float, drain_s: float) -> FlowPlan:

@@ -74,7 +74,9 @@ def _measure(
         together = workload.traffic.pattern == "incast"
         first = max(dilating.automatic(one, tolerance, together) for one in rounds)
         # If the CPU's load was underestimated, the same again would end the same way.
-        dilations = sorted({first, dilating.step(layout, _MORE_DILATION * first)})
+        dilations = sorted(
+            {first, min(dilating.step(one, _MORE_DILATION * first) for one in rounds)}
+        )
 
     def report_wave(wave: int, fraction: float, text: str | None) -> None:
         report((wave + fraction) / len(rounds), text)

@@ -66,13 +66,16 @@ def flow_row(layout: Layout, one: FlowOutcome) -> dict[str, Any]:
 
     arrived = one.arrived
     delays, arrivals_s = one.delay_ms[arrived], (one.sent_s + one.delay_ms / 1000)[arrived]
+    # A slow flow's last packet stands for a whole interval, which may outlast the traffic.
+    intervals = math.ceil(round(probe.packets_per_s * probe.seconds, 6))
+    seconds = intervals / probe.packets_per_s if probe.steady else probe.seconds
     row |= {
         "sent": len(arrived),
         "received": len(delays),
         "loss_pct": 100 * one.lost / len(arrived),
-        "throughput_mbps": _mbps(one.size[arrived].sum(), arrivals_s, probe.seconds),
+        "throughput_mbps": _mbps(one.size[arrived].sum(), arrivals_s, seconds),
         "asked_mbps": 8e-6 * probe.packets_per_s * probe.payload,
-        "offered_mbps": _mbps(one.size.sum(), one.sent_s, probe.seconds),
+        "offered_mbps": _mbps(one.size.sum(), one.sent_s, seconds),
     }
     if len(delays):
         row["p50_ms"], row["p99_ms"] = np.percentile(delays, [50, 99])

@@ -22,6 +22,7 @@ LINE = [(0, 1, 1), (1, 2, 1)]
         ({}, {"failures": [{"at": 0, "link": ["n0", "n2"]}]}, {}, "no link joins"),
         ({}, {"failures": [{"at": 5, "switch": "n1"}]}, {}, "after its 1 s"),
         ({"bandwidth_mbps": 9}, {"dilation": 2}, {"probe": "iperf3", "congestion": "bbr"}, "reno"),
+        ({"bandwidth_mbps": 1}, {"dilation": 10}, {"probe": "iperf3"}, "`dilation` to 8 or less"),
         ({}, {"capture": ["x"]}, {}, "no node 'x'"),
         ({}, {"controller": "absent.py"}, {}, "controller cannot be read"),
     ],

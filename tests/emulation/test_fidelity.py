@@ -11,6 +11,7 @@ from testbed.emulation.layout import Layout
 from testbed.emulation.outcome import FlowOutcome, Outcome, predicted_ms
 from testbed.emulation.rounds import Round
 from testbed.emulation.spec import EmulationSpec, TrafficSpec
+from testbed.emulation.tabulation import flow_row
 
 
 @pytest.fixture
@@ -30,6 +31,14 @@ def verdict(network):
         return fidelity.judge(Round(layout, flows, 0), outcome, tolerance).fidelity
 
     return judge
+
+
+def test_one_packet_of_a_slow_flow_is_no_more_than_its_rate(network):
+    layout = Layout(network([(0, 1, 5)]), 0, EmulationSpec())
+    ((flow,),) = waves(layout, Workload(TrafficSpec(probe="ditg", rate=0.1, duration=1), 0))
+    delay = np.array([5.0])
+    row = flow_row(layout, FlowOutcome(flow, [1], np.zeros(1), delay, delay, np.array([512]), None))
+    assert row["throughput_mbps"] == row["offered_mbps"] == pytest.approx(0.1 * 512 * 8e-6)
 
 
 def test_the_tolerance_holds_both_ways(verdict):

@@ -34,7 +34,9 @@ class Fabric(Spec):
         return self
 
 
-class WeaveOptions(Spec):
+class Choices(Spec):
+    """All but the keys that a campaign has for every designer."""
+
     catalogue: FilePath | None = Field(None, description="replaces the requirement's catalogue")
     inputs: dict[str, Any] | None = Field(None, description="a TOSCA template's inputs")
     guide: Literal["auto", "learned", "restarts", "cheapest", "random"] = Field(
@@ -43,12 +45,15 @@ class WeaveOptions(Spec):
     weights: FilePath | None = Field(None, description="replaces the shipped weights")
     budget: float | None = Field(None, ge=0, description="replaces the requirement's budget")
     fabric: Fabric | None = Field(None, description="replaces the requirement's fabric")
-    steps: Whole = Field(20_000, ge=1, description="the most rules that the search may apply")
-    seconds: Time | None = Field(None, description="the longest that the search may take")
-    seed: Whole = Field(0, ge=0, description="for a guide's chance, and the fabric's designer")
 
     @model_validator(mode="after")
     def _weights_are_used(self) -> Self:
         if self.weights and self.guide not in ("auto", "learned"):
             raise ValueError(f"the guide {self.guide} uses no weights; leave out one of the two")
         return self
+
+
+class WeaveOptions(Choices):
+    steps: Whole = Field(20_000, ge=1, description="the most rules that the search may apply")
+    seconds: Time | None = Field(None, description="the longest that the search may take")
+    seed: Whole = Field(0, ge=0, description="for a guide's chance, and the fabric's designer")

@@ -41,10 +41,10 @@ def graph_of(topology):
 
 def test_the_topology_has_every_link_and_a_host_for_each_vm():
     network = as_network(weave(EXAMPLES / "shop.yaml", guide="cheapest").configuration)
-    hosted = {node.name for node in network.topology.nodes if node.hosts}
+    hosted = {node.name for node in network.nodes if node.hosts}
     assert hosted == {"web-1", "web-2", "orders-1", "database-1", "standby-1"}
-    graph = graph_of(network.topology)
-    assert nx.is_tree(graph) and len(graph) == 15 and not network.topology.notes
+    graph = graph_of(network)
+    assert nx.is_tree(graph) and len(graph) == 15 and not network.notes
     assert [(flow.bandwidth_mbps, flow.delay_ms) for flow in network.flows] == [
         (4, 3),
         (4, 3),
@@ -52,16 +52,16 @@ def test_the_topology_has_every_link_and_a_host_for_each_vm():
         (2, 12),
     ]
     far = network.flows[-1]
-    assert (far.connection, far.src, far.dst) == ("database->standby", "database-1", "standby-1")
+    assert (far.source, far.destination) == ("database-1", "standby-1")
     links = [graph.edges[hop]["link"] for hop in pairwise(far.route)]
-    assert sum(link.delay_ms for link in links) == pytest.approx(far.latency_ms) == 10.4
+    assert sum(link.delay_ms for link in links) == pytest.approx(10.4)
     assert min(link.bandwidth_mbps for link in links) == 100
 
 
 def test_zones_that_never_talk_are_joined_and_the_user_is_told():
     network = as_network(woven({"a": {"zone": "east"}, "b": {"zone": "west"}}).configuration)
-    assert nx.is_tree(graph_of(network.topology)) and not network.flows
-    assert "from east to west is not in the configuration" in network.topology.notes[0]
+    assert nx.is_tree(graph_of(network)) and not network.flows
+    assert "from east to west is not in the configuration" in network.notes[0]
 
 
 def test_names_stay_text_in_the_picture():
@@ -92,7 +92,7 @@ def ringed(tmp_path_factory):
 def test_a_designers_links_replace_the_uplinks_and_are_paid_for(ringed):
     configuration = ringed().configuration
     sites = ["hall", *(f"switch-{number}" for number in (1, 2, 3, 4))]
-    mesh = graph_of(as_network(configuration).topology).subgraph(sites)
+    mesh = graph_of(as_network(configuration)).subgraph(sites)
     assert nx.utils.edges_equal(mesh.edges, nx.cycle_graph(sites).edges)
     step = configuration.steps[-1]
     assert (step.rule, step.part) == ("design-fabric", "hall")
