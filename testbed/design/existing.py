@@ -52,16 +52,21 @@ class Existing:
         return replace(ground, delays_ms=delays, names=self.names, notes=notes)
 
 
-def read_existing(spec: StartSpec, n: int, labels: Sequence[str] | None) -> Existing:
-    """Nodes stand on the sites with their names; where sites have none, in order."""
+def read_existing(spec: StartSpec, n: int | None, labels: Sequence[str] | None) -> Existing:
+    """Nodes stand on the sites with their names; where sites have none, in order.
+
+    Without `n`, there are as many sites as nodes.
+    """
     topology = read_topology(spec.file, **spec.model_dump(exclude={"file"}, exclude_unset=True))
     names = [node.name for node in topology.nodes]
-    if len(names) > n:
+    if len(names) > (n := n or len(names)):
         raise InputError(f"{spec.file} has {len(names):,} nodes, but there are {n:,} sites")
     site_names = tuple((labels or [str(site) for site in range(n)])[:n])
-    sites = named_sites(names, site_names)
+    folded = [name.casefold() for name in site_names]
+    sites = named_sites(names, site_names) or _in_any_case(names, folded)
     if sites is None and labels:
-        stray = next(name for name in names if name not in site_names)
+        strays = [name for name in names if name not in site_names]
+        stray = min(strays, key=lambda name: name.casefold() in folded)
         raise InputError(f"{spec.file}: {stray!r} is no site; {suggestion(stray, site_names)}")
     if sites is None:
         from_one = [str(site + 1) for site in range(n)]
@@ -80,6 +85,12 @@ def read_existing(spec: StartSpec, n: int, labels: Sequence[str] | None) -> Exis
     simplified = "Of the starting network only links and delays count, with one host at each node."
     notes = topology.notes + (simplified,) * _says_more(topology, len(links))
     return Existing(site_names, dict(sorted(links.items())), notes)
+
+
+def _in_any_case(names: list[str], folded_sites: list[str]) -> list[int] | None:
+    folded = [name.casefold() for name in names]
+    is_clear = all(len(set(each)) == len(each) for each in (folded, folded_sites))
+    return named_sites(folded, folded_sites) if is_clear else None
 
 
 def _says_more(topology: Topology, pairs: int) -> bool:

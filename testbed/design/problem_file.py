@@ -53,9 +53,9 @@ def read_problem(path: Path, settings: Mapping[str, Any]) -> ProblemFile:
     spec = spec.model_copy(update=changes)
 
     n = spec.nodes or spec.delays.sites
-    if n is None:
-        raise InputError(document.fault(["nodes"], "is missing; say how many, as in `nodes: 16`"))
     existing = read_existing(spec.start, n, spec.delays.labels) if spec.start else None
+    if (n := len(existing.names) if existing else n) is None:
+        raise InputError(document.fault(["nodes"], "is missing; say how many, as in `nodes: 16`"))
     if reason := impossible(n, spec.connectivity(existing), spec.max_degree, spec.max_links):
         key = reason.split()[0]
         line = document.line([key if key in Limits.model_fields else "nodes"])

@@ -105,11 +105,17 @@ def test_a_spread_keeps_the_ends_and_the_order():
 
 
 def test_existing_links_stand_on_their_sites_and_keep_their_delays():
-    Path("links.csv").write_text("From;To;Delay (ms)\nD;C;7\nC;B;1\nB;A;1\n")
+    Path("links.csv").write_text("From;To;Delay (ms)\nd;c;7\nc;B;1\nB;A;1\n")
     loaded = problem("delays: {coordinates: sites.csv}\nstart: links.csv\nmax_changes: 1")
     assert sorted(loaded.start.edges) == [(0, 1), (1, 2), (2, 3)]
     assert (loaded.delays[3, 2], loaded.delays[0, 3]) == (7, pytest.approx(1))
     assert loaded.k == 1
+
+
+def test_a_list_of_links_is_enough_where_new_ones_are_all_alike():
+    Path("links.csv").write_text("from,to,delay\nx,y,4\ny,z,5\n")
+    loaded = problem("delays: 2ms\nstart: links.csv\nmax_changes: 1")
+    assert loaded.delays.tolist() == [[0, 4, 2], [4, 0, 5], [2, 5, 0]]
 
 
 def test_a_node_that_is_no_site_is_named():
