@@ -6,14 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.designers.weaver.encoding import Encoder
-from testbed.designers.weaver.learning.network import (
-    LAST,
-    LAST_BIAS,
-    NUMPY,
-    Weights,
-    log_values,
-    summarise,
-)
+from testbed.designers.weaver.learning import network
+from testbed.designers.weaver.learning.settings import Settings
 from testbed.designers.weaver.state import State
 
 
@@ -22,15 +16,18 @@ class Learned:
 
     best_first = False
 
-    def __init__(self, encoder: Encoder, weights: Weights, rounds: int, rate: float) -> None:
-        self._encoder, self._weights, self._rounds, self._rate = encoder, weights, rounds, rate
+    def __init__(
+        self, encoder: Encoder, weights: network.Weights, settings: Settings, usual_cost: float
+    ) -> None:
+        self._encoder, self._weights, self._settings = encoder, weights, settings
+        self._usual_cost = usual_cost
 
     def __call__(self, candidates: Sequence[State]) -> list[float]:
-        values = self.log_values(candidates).tolist()
-        return [
-            value - self._rate * state.cost for value, state in zip(values, candidates, strict=True)
-        ]
+        return list(self.log_values(candidates))
 
     def log_values(self, states: Sequence[State]) -> NDArray[np.float64]:
-        summary = summarise(self._weights, self._rounds, self._encoder(states), NUMPY)
-        return log_values(summary @ self._weights[LAST] + self._weights[LAST_BIAS])
+        weights, settings = self._weights, self._settings
+        summary = network.summarise(weights, settings.rounds, self._encoder(states), network.NUMPY)
+        outputs = summary @ weights[network.LAST] + weights[network.LAST_BIAS]
+        spent = np.array([state.cost for state in states]) / self._usual_cost
+        return network.log_values(outputs, spent, settings.thrift)

@@ -123,11 +123,11 @@ def summarise(weights: Weights, rounds: int, graphs: Graphs, backend: Backend) -
     return join([whole, *sums])
 
 
-def log_values(logits: NDArray[np.float32]) -> NDArray[np.float64]:
-    """The logarithm of the mean return. The returns are evenly spaced from 0, whose logit is 0."""
-    returns = np.arange(1, logits.shape[1] + 1) / logits.shape[1]
-    weighted = np.logaddexp.reduce(logits + np.log(returns), axis=1)
-    return np.asarray(weighted - np.logaddexp.reduce(logits, axis=1, initial=0.0, dtype=float))
+def log_values(
+    outputs: NDArray[np.float32], spent: NDArray[np.float64], thrift: float
+) -> NDArray[np.float64]:
+    """The logarithm of the chance of finishing, less `thrift` times the whole expected cost."""
+    return np.asarray(-np.logaddexp(0, -outputs[:, 0]) - thrift * (spent + outputs[:, 1:].mean(1)))
 
 
 def _owners(offsets: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -54,9 +54,9 @@ class Replay:
         chosen = [self.transitions[place] for place in places]
         return Sample(places, chosen, (importance / importance.mean()).astype(np.float32))
 
-    def note_errors(self, sample: Sample, errors: NDArray[np.float64]) -> None:
+    def note_errors(self, sample: Sample, errors: NDArray[np.float32]) -> None:
         if self._settings.prioritised:
-            self.priorities[sample.places] = (np.abs(errors) + _LEAST_ERROR) ** _ALPHA
+            self.priorities[sample.places] = (errors + _LEAST_ERROR) ** _ALPHA
 
     def _highest_priority(self) -> float:
         return float(self.priorities.max()) if len(self.priorities) else 1.0

@@ -23,9 +23,9 @@ class Settings(Spec):
     double: bool = Field(True, description="Double DQN's targets")
     prioritised: bool = Field(True, description="replay surprising decisions more often")
     n_step: int = Field(5, ge=1, le=1000, description="decisions between a state and its target")
-    distributional: bool = Field(False, description="learn the distribution of the return")
+    distributional: bool = Field(False, description="learn the distribution of the cost to come")
 
-    atoms: int = Field(11, ge=3, le=101, description="the points of that distribution")
+    quantiles: int = Field(8, ge=2, le=64, description="the points of that distribution")
     epsilon: float = Field(0.05, ge=0, le=1, description="without noise, the share of random moves")
     exploring: int = Field(300, ge=1, description="episodes in which that share falls from 1")
     thrift: float = Field(1.0, ge=0, le=20, description="the weight of cost; 0 ignores it")
@@ -48,5 +48,5 @@ class Settings(Spec):
 
     @property
     def outputs(self) -> int:
-        """A logit for each possible return above 0. A plain value has only the return 1."""
-        return self.atoms - 1 if self.distributional else 1
+        """The logit of finishing, then the cost to come: one value, or its quantiles."""
+        return 1 + (self.quantiles if self.distributional else 1)

@@ -63,7 +63,7 @@ class Trainer:
     def guide(self) -> Learned:
         """The weights as they would be written now: averaged, and without noise."""
         weights = {name: array.copy() for name, array in self.agent.average.items()}
-        return Learned(self._course.encoder, weights, self._settings.rounds, self.agent.rate)
+        return Learned(self._course.encoder, weights, self._settings, self._course.usual_cost)
 
     def save(self, path: Path, notes: Mapping[str, Any] | None = None) -> None:
         """Episodes are stored as their choices, from which the rules make the states again."""

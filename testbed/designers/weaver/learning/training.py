@@ -40,7 +40,8 @@ def train(
     if out.exists():
         _refuse_other_files(out)
     with one_thread():
-        trainer = Trainer(Course(catalogue, settings), settings)
+        course = Course(catalogue, settings)
+        trainer = Trainer(course, settings)
         if saved.exists():
             trainer.resume(saved)
         if trainer.episodes > settings.episodes:
@@ -55,7 +56,7 @@ def train(
             if not all(np.isfinite(array).all() for array in trainer.agent.average.values()):
                 raise RunError("the weights grew without bound; lower learning_rate")
             so_far = settings.model_copy(update={"episodes": trainer.episodes})
-            weights.save(out, catalogue, so_far, trainer.agent.rate, trainer.agent.average)
+            weights.save(out, catalogue, so_far, course.usual_cost, trainer.agent.average)
             trainer.save(saved)
             if solved:
                 report(Progress(trainer.episodes, settings.episodes, sum(solved) / len(solved)))

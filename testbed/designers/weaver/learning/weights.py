@@ -29,18 +29,18 @@ class Header(BaseModel):
     catalogue: str
     digest: str
     encoding: int
-    rate: float = Field(ge=0, allow_inf_nan=False)  # of the discount, for a unit of cost
+    usual_cost: float = Field(gt=0, allow_inf_nan=False)  # the unit of the costs that they predict
     settings: Settings  # all that is needed to train them again
 
 
 def save(
-    path: Path, catalogue: Catalogue, settings: Settings, rate: float, weights: Weights
+    path: Path, catalogue: Catalogue, settings: Settings, usual_cost: float, weights: Weights
 ) -> None:
     header = Header(
         catalogue=catalogue.name,
         digest=catalogue.digest,
         encoding=VERSION,
-        rate=rate,
+        usual_cost=usual_cost,
         settings=settings,
     )
     content = io.BytesIO()
@@ -66,7 +66,7 @@ def load_guide(catalogue: Catalogue, path: Path | None = None) -> Learned:
     found = {name: array.shape for name, array in weights.items()}
     if header.encoding != VERSION or found != shapes(encoder, header.settings):
         raise InputError(f"{subject} are for another network than this release's; {_REMEDY}")
-    return Learned(encoder, weights, header.settings.rounds, header.rate)
+    return Learned(encoder, weights, header.settings, header.usual_cost)
 
 
 def fits(catalogue: Catalogue, path: Path | None = None) -> bool:
