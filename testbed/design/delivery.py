@@ -8,6 +8,7 @@ from testbed.design.checking import changes
 from testbed.design.front import spread
 from testbed.design.problem_file import ProblemFile, as_topology, site_names
 from testbed.design.store import StoredDesign
+from testbed.inputs.cells import format_table
 from testbed.inputs.files import write_text
 from testbed.topology.formats import write_topology
 
@@ -40,8 +41,8 @@ class Delivery:
             rows = [
                 {"design": at, **_figures(one)} for at, one in enumerate(self.files.values(), 1)
             ]
-            lines = [rows[0], *(row.values() for row in rows)]
-            write_text(self._table, "".join(f"{','.join(map(str, line))}\n" for line in lines))
+            lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+            write_text(self._table, format_table(lines))
 
     def facts(self) -> dict[str, Any]:
         design = self._design
