@@ -10,14 +10,13 @@ import numpy as np
 
 from testbed.search.compiling import Bools, Ints, Singles, hot, index, piece
 from testbed.search.mover import EDITS, Mover, edited
-from testbed.search.scorer import FAR, Scorer, aligned_rows, less
+from testbed.search.scorer import FAR, Scorer, less
 
 _LIKELY = (0.9, 0.6)  # shares of the worst loss, above which links are tried in the first rounds
 
 
 class Failures(NamedTuple):
     losses: Singles  # n x n: what each link's failure added when it was last tried
-    detours: Singles  # the rows of `side` during a failure
     side: Ints
     inside: Bools  # is in `side`
     stale: Bools  # has a neighbour whose row fell
@@ -26,11 +25,12 @@ class Failures(NamedTuple):
 
 
 def failures_for(mover: Mover) -> Failures:
+    """Its scorer needs n `extra_rows`."""
     n = len(mover.listed)
     inside, stale, touched = np.zeros((3, n), np.bool_)
     losses, side = np.zeros((n, n), np.float32), np.empty(n, np.int32)
     rounds = np.empty((mover.max_links, 3), np.int32)
-    return Failures(losses, aligned_rows(n, n), side, inside, stale, touched, rounds)
+    return Failures(losses, side, inside, stale, touched, rounds)
 
 
 @hot
@@ -77,7 +77,7 @@ def _loss(failures: Failures, scorer: Scorer, mover: Mover, a: int, b: int) -> f
         return 0.0
     a, b = (a, b) if side[0] == a else (b, a)
     for node in side[:size]:
-        row = failures.detours[node]
+        row = scorer.rows[_detour(scorer, node)]
         for other in range(len(row)):
             row[other] = FAR if other != node else 0.0
         stale[node] = True
@@ -96,7 +96,7 @@ def _loss(failures: Failures, scorer: Scorer, mover: Mover, a: int, b: int) -> f
         inwards = not inwards
     loss = 0.0
     for node in side[:size]:
-        new, old = failures.detours[node], scorer.rows[scorer.current[node]]
+        new, old = scorer.rows[_detour(scorer, node)], scorer.rows[scorer.current[node]]
         weights, part = scorer.weights[node], np.float32(0)
         for other in range(len(new)):
             part += (new[other] - old[other]) * weights[other]
@@ -133,15 +133,38 @@ def _find_side(failures: Failures, scorer: Scorer, mover: Mover, a: int, b: int)
 @piece
 def _lower_row(failures: Failures, scorer: Scorer, mover: Mover, node: int, barred: int) -> bool:
     """Let a row profit by those of its neighbours but `barred`, and say whether it fell."""
-    row, fell = failures.detours[node], np.float32(0)
-    for slot in range(mover.graph.degree[node]):
-        other = mover.graph.neighbours[node, slot]
-        if other != barred:
-            delay = scorer.ticks[node, other]
-            inside = failures.inside[other]
-            onward = failures.detours[other] if inside else scorer.rows[scorer.current[other]]
-            for target in range(len(row)):
-                was, offer = row[target], delay + onward[target]
-                row[target] = less(was, offer)
-                fell += np.float32(offer < was)
+    row, fell, last = (
+        scorer.rows[_detour(scorer, node)],
+        np.float32(0),
+        mover.graph.degree[node] - 1,
+    )
+    for slot in range(0, last + 1, 4):  # four at a time, as rows are short and loops cost
+        p, to_p = _exit(failures, scorer, mover, node, slot, barred)
+        q, to_q = _exit(failures, scorer, mover, node, min(slot + 1, last), barred)
+        r, to_r = _exit(failures, scorer, mover, node, min(slot + 2, last), barred)
+        s, to_s = _exit(failures, scorer, mover, node, min(slot + 3, last), barred)
+        rows = scorer.rows
+        for target in range(len(row)):
+            offer = less(
+                less(to_p + rows[p, target], to_q + rows[q, target]),
+                less(to_r + rows[r, target], to_s + rows[s, target]),
+            )
+            fell += np.float32(offer < row[target])
+            row[target] = less(row[target], offer)
     return bool(fell > 0)
+
+
+@piece
+def _exit(
+    failures: Failures, scorer: Scorer, mover: Mover, node: int, slot: int, barred: int
+) -> tuple[int, np.float32]:
+    """The place of a neighbour's row, and the delay to that neighbour."""
+    other = mover.graph.neighbours[node, slot]
+    place = _detour(scorer, other) if failures.inside[other] else index(scorer.current[other])
+    return place, np.float32(FAR) if other == barred else scorer.ticks[node, other]
+
+
+@piece
+def _detour(scorer: Scorer, node: int) -> int:
+    """The place of a node's row during a failure."""
+    return len(scorer.rows) - 1 - node

@@ -45,7 +45,7 @@ class Archive:
         logs = np.array([sign * math.log(values[name]) for name, sign in signs.items()])
         if (self._logs <= logs + _TIE).all(axis=1).any():
             return
-        self._drop((logs <= self._logs + _TIE).all(axis=1))
+        self._drop((logs - self._logs).max(axis=1) <= _TIE)
         self._logs = np.vstack([self._logs, logs])
         self._links.append(np.column_stack(np.divmod(np.flatnonzero(linked), self._n)))
         if len(self._links) > MOST_DESIGNS:

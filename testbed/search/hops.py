@@ -33,7 +33,8 @@ class Hops(NamedTuple):
 def hops_for(n: int) -> Hops:
     table, reached = np.zeros((n, n), np.int16), np.zeros((2, n), np.uint64)
     pulls = np.zeros((-(-n // 64) * 8, 256))
-    return Hops(table, assignment_for(n), np.zeros(n), np.zeros(n), np.zeros(n + 1), pulls, reached)
+    share, pull = np.ones((2, n))
+    return Hops(table, assignment_for(n), share, pull, np.zeros(n + 1), pulls, reached)
 
 
 @hot

@@ -42,8 +42,9 @@ def mended_start(problem: "Problem") -> Bools:
         return linked
     # The seed is not the problem's, so that the count in the message is enough for any run.
     mover = mover_for(graph_of(linked), stream(0), *limits, origin, None, problem.keep_start)
+    steps = min(_STEPS_PER_HEAT, 8 * problem.n**3)
     for heat in _HEATS:
-        fewest = min(fewest, _shed_changes(mover, _STEPS_PER_HEAT, heat, allowed))
+        fewest = min(fewest, _shed_changes(mover, steps, heat, allowed))
         if fewest <= allowed:
             return linked
     raise InputError(

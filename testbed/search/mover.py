@@ -107,7 +107,7 @@ def steer(
 def _drawn(odds: NDArray[Any], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Places in `odds`, each as nearly in proportion as it can be."""
     totals = odds.cumsum(dtype=np.float64)
-    return totals.searchsorted(totals[-1] * (np.arange(count) + rng.random()) / count)
+    return np.asarray(totals.searchsorted(totals[-1] * (np.arange(count) + rng.random()) / count))
 
 
 def recount(mover: Mover) -> None:

@@ -47,7 +47,7 @@ def propose(mover: Mover) -> bool:
         made &= not (mover.keeps_origin and mover.origin[a, b])
     if not made:
         undo(mover)
-    return made and mover.tally[EDITS] > 0
+    return made and index(mover.tally[EDITS]) > 0
 
 
 @inline

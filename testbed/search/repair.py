@@ -29,7 +29,7 @@ class Repair:
             # The best choices can go round in a circle.
             dice = rng if seed or turn > patience else None
             if degree.max() > self._ports:
-                mended = self._cut(degree.argmax(keepdims=True), dice)
+                mended = self._cut(np.array([degree.argmax()]), dice)
             elif (np.maximum(degree, k).sum() + 1) // 2 > self._most_links:
                 mended = self._cut(np.flatnonzero(degree > k), dice)
             elif len(side := weak_side(self._graph, k)):
@@ -51,7 +51,7 @@ class Repair:
             return False
         rich = links[graph.degree[links].min(axis=1) > k].tolist()
         choice = links[dice.integers(len(links)) if dice else 0].tolist()
-        flip(graph, *next((link for link in rich if can_remove(graph, *link, k)), choice))
+        flip(graph, *next(((a, b) for a, b in rich if can_remove(graph, a, b, k)), choice))
         return True
 
     def _bridge(self, side: Ints, dice: np.random.Generator | None) -> bool:

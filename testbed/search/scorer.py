@@ -27,18 +27,22 @@ class Scorer(NamedTuple):
     changed: Bools
     suspect: Bools  # has a best path over a removed link, and is not waiting in `queue`
     queue: Ints
+    even: Singles  # a row of the weight that all pairs share, to stay in the cache; or no row
 
 
-def scorer_for(ticks: Floats, demand: Floats) -> Scorer:
+def scorer_for(ticks: Floats, demand: Floats, extra_rows: int = 0) -> Scorer:
     """Call `load` before use. Paths must stay under 2**24 ticks, and links be 1 tick or more."""
     n = len(ticks)
     weights = aligned_rows(n, n)
     weights[:, :n] = (demand + demand.T) / (2 * demand.sum() or 1)
     places = np.arange(2 * n + 3, dtype=np.int32)
     (changed, suspect), queue = np.zeros((2, n), np.bool_), np.empty(n + 1, np.int32)
-    rows = aligned_rows(len(places), n)
+    rows = aligned_rows(len(places) + extra_rows, n)
+    even = aligned_rows(int((weights == weights[0, 1]).sum() == n * (n - 1)), n)
+    even[:, :n] = weights[0, 1]
+    current, former = places[n:], places[:n]
     return Scorer(
-        ticks.astype(np.float32), weights, rows, places[n:], places[:n], changed, suspect, queue
+        ticks.astype(np.float32), weights, rows, current, former, changed, suspect, queue, even
     )
 
 
@@ -148,7 +152,8 @@ def _add_link(scorer: Scorer, a: int, b: int) -> float:
         if abs(lead[node]) > delay:
             near, far = (a, b) if lead[node] > 0 else (b, a)
             old, new, onward = rows[current[node]], rows[current[n]], rows[current[far]]
-            head_start, weights, part = old[near] + delay, scorer.weights[node], np.float32(0)
+            head_start, part = old[near] + delay, np.float32(0)
+            weights = scorer.even[0] if len(scorer.even) else scorer.weights[node]
             for other in range(len(old)):
                 was = old[other]
                 new[other] = now = less(was, head_start + onward[other])

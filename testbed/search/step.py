@@ -17,7 +17,7 @@ from testbed.search.mover import EDITS, Mover, edited, keep
 from testbed.search.mover import LINKS as LINK_COUNT
 
 DELAY, LINKS, CABLE, THROUGHPUT, FAILURE, SOFT = range(6)
-TABLED, POLISHING = range(2)
+TABLED, POLISHING, EXPLORING = range(3)
 TIE = 1e-11
 _NEAR = 1e-6  # more than sums of rises can drift in a batch
 _MOST_GAIN = 5.0  # no one move cuts the delay by a larger power of e
@@ -59,7 +59,7 @@ def leeway(state: State, heat: float, price: float) -> float:
 def attempt(state: State, limit: float, may_keep: bool) -> float:
     """The present move's rise; infinity if it is over `limit` or breaks `k`. Kept, or undone."""
     mover, polishing = state.mover, state.mode[POLISHING]
-    rise = _plain_rise(state)
+    rise = plain_rise(state)
     if not polishing:
         rise += _soft_rise(state.hops, state)
     if state.weights[DELAY] + state.weights[FAILURE] > 0:
@@ -80,8 +80,8 @@ def attempt(state: State, limit: float, may_keep: bool) -> float:
     return rise if rise <= limit else np.inf
 
 
-@piece
-def _plain_rise(state: State) -> float:
+@inline
+def plain_rise(state: State) -> float:
     """Of the links and the cable."""
     mover, weights, values, trial, rise = state.mover, state.weights, state.values, state.trial, 0.0
     for place in range(len(values)):
@@ -120,10 +120,9 @@ def _delay_rise(failures: Failures | None, state: State, room: float) -> float:
     weight = weights[DELAY] + weights[FAILURE]
     if not room >= -_MOST_GAIN * weight:
         return np.inf
-    most = delay * np.expm1(room / weight)
-    if failures is not None:
+    most, after = delay * np.expm1(room / weight), state.values[FAILURE]
+    if failures is not None and weights[FAILURE]:
         # The worst loss seldom falls by much, and waiting for that would score each move in full.
-        after = state.values[FAILURE]
         eased = (after - delay) * uniform(state.mover.chance) ** _DOUBT
         share = weights[FAILURE] / weight
         most = (most / delay + share * eased / after) / ((1 - share) / delay + share / after)
@@ -132,7 +131,7 @@ def _delay_rise(failures: Failures | None, state: State, room: float) -> float:
         return np.inf
     trial[DELAY] += longer
     rise = weights[DELAY] * np.log1p(longer / delay)
-    if failures is not None:
+    if failures is not None and weights[FAILURE]:
         most = after * np.exp((room - rise) / weights[FAILURE]) - trial[DELAY]
         loss = worst_loss(failures, state.table, state.mover, after - delay, most)
         trial[FAILURE] = trial[DELAY] + loss
@@ -146,7 +145,7 @@ def _take(state: State) -> None:
     for place in range(len(state.values)):
         state.values[place] = state.trial[place]
     follow_hops(state.hops, state, 2)
-    if _log_cost(state) < state.lowest[0] + _NEAR:
+    if _is_true(state) and _log_cost(state) < state.lowest[0] + _NEAR:
         note(state)
 
 
@@ -177,11 +176,17 @@ def note(state: State) -> None:
         better = delay < lowest[1]
     else:
         better = values[LINKS] < lowest[2]
-    if better:
+    if better and _is_true(state):
         lowest[0], lowest[1], lowest[2] = cost, delay, values[LINKS]
         for a in range(len(state.best)):
             for b in range(len(state.best)):
                 state.best[a, b] = graph.linked[a, b]
+
+
+@piece
+def _is_true(state: State) -> bool:
+    """False while the walk takes the delay for that after a failure."""
+    return bool(state.weights[FAILURE] == state.goal[FAILURE])
 
 
 @piece

@@ -15,13 +15,25 @@ from testbed.search.hops import exact_length, hops_for, reweigh, soft_length
 from testbed.search.mover import EDITS, mover_for, recount, steer
 from testbed.search.objectives import OBJECTIVES
 from testbed.search.paths import distances
-from testbed.search.step import DELAY, FAILURE, LINKS, POLISHING, SOFT, TABLED, THROUGHPUT
+from testbed.search.step import (
+    CABLE,
+    DELAY,
+    EXPLORING,
+    FAILURE,
+    LINKS,
+    POLISHING,
+    SOFT,
+    TABLED,
+    THROUGHPUT,
+)
 
 if TYPE_CHECKING:
     from testbed.design.contract import Problem
 
 # How rough each objective is beside the delay, and so how much heat it needs.
-_ROUGHNESS = np.array([1.0, 0.0, 3.0, 1.0, 1.0])
+_ROUGHNESS = np.array([1.0, 0.0, 6.0, 1.0, 0.5])
+_MILD_FAILURE = 2.0  # nodes' shares of the delay, under which the delay is a fair guide to it
+_DELAY_STEPS = 3  # that take as long as one that tries failures
 _TIE_WEIGHT = 1e-5  # of the delay, where it only breaks ties
 _FIRST_ROUNDS = 20  # of Sinkhorn's iteration
 
@@ -47,7 +59,9 @@ class Walk:
         ticks, self.per_ms = _in_ticks(delays, self.linked, "failure" in named)
         self.state = step.State(
             self.mover,
-            scorer.scorer_for(ticks, np.asarray(problem.demand, np.float64)),
+            scorer.scorer_for(
+                ticks, np.asarray(problem.demand, np.float64), n * ("failure" in named)
+            ),
             failures_for(self.mover) if "failure" in named else None,
             hops_for(n) if "throughput" in named else None,
             delays,
@@ -55,23 +69,26 @@ class Walk:
             weights=np.zeros(len(OBJECTIVES)),
             values=np.ones(SOFT + 1),
             trial=np.ones(SOFT + 1),
-            mode=np.zeros(2, np.bool_),
+            mode=np.zeros(3, np.bool_),
             best=self.best,
             lowest=np.zeros(3),
         )
+        self._roughness = _ROUGHNESS.copy()
+        self._roughness[CABLE] *= _spread(delays) if "cable" in named else 1
         self.prefer(problem.objective)
 
     @property
     def unit(self) -> float:
         """The rise that a heat of 1 stands for: about one node's share of the cost."""
-        weights = self.state.weights
-        rough = _TIE_WEIGHT if self.state.mode[POLISHING] and not self._timed() else None
-        return (rough or float(weights @ _ROUGHNESS)) / len(self.best)
+        breaks_ties = self.state.mode[POLISHING] and not self._timed()
+        rough = _TIE_WEIGHT if breaks_ties else float(self.state.weights @ self._roughness)
+        return rough / len(self.best)
 
     def run(self, steps: int, heat: float, price: float = 0.0) -> bool:
         """Walk on, charging `price` for each link, and say whether it found a better graph."""
         before = self.state.lowest.copy()
         step.note(self.state)
+        steps *= 1 if self.state.weights[FAILURE] == self.state.goal[FAILURE] else _DELAY_STEPS
         self.take_steps(steps, heat * self.unit, price * self.unit)
         return bool((self.state.lowest != before).any())
 
@@ -89,6 +106,19 @@ class Walk:
         self.state.goal[:], self.state.lowest[:] = weights / weights.sum(), np.inf
         self.jump(self.linked if linked is None else linked)
 
+    def explore(self, exploring: bool) -> None:
+        """Begin or end a spell in which the delay stands in for that after a failure.
+
+        It is far cheaper to score, and a fair guide where the worst failure adds little. Meanwhile
+        no graph becomes the best. Either way, polishing ends.
+        """
+        state, n = self.state, len(self.best)
+        if state.failures is not None:
+            mild = n * (state.values[FAILURE] / state.values[DELAY] - 1) < _MILD_FAILURE
+            state.mode[EXPLORING] = exploring and mild
+        if state.mode[POLISHING] or state.failures is not None:
+            self.jump(self.linked)
+
     def jump(self, linked: Bools, polishing: bool = False) -> None:
         """Go on from a feasible graph. Polishing follows true values, and breaks ties by delay."""
         state = self.state
@@ -98,6 +128,8 @@ class Walk:
         state.weights[:] = state.goal
         if not self._timed() and (polishing or not state.goal @ _ROUGHNESS):
             state.weights[DELAY] = _TIE_WEIGHT
+        if state.mode[EXPLORING] and not polishing:
+            state.weights[[DELAY, FAILURE]] = state.goal[DELAY] + state.goal[FAILURE], 0
         state.mode[POLISHING] = polishing
         state.mode[TABLED] = self.keeps_table or self._timed() or state.weights[DELAY] > 0
         if state.hops is not None:
@@ -153,6 +185,12 @@ class Walk:
 
     def _timed(self) -> bool:
         return bool(self.state.goal[DELAY] + self.state.goal[FAILURE])
+
+
+def _spread(delays: Floats) -> float:
+    """How much a node's few shortest links differ, as a share of their length."""
+    nearest = np.sort(delays + np.diag(np.full(len(delays), np.inf)))[:, :-1][:, :4]
+    return max(0.02, float(np.ptp(nearest, axis=1).mean() / (nearest.mean() or 1)))
 
 
 def _in_ticks(delays: Floats, first: Bools, failing: bool) -> tuple[Floats, float]:

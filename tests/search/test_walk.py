@@ -105,3 +105,19 @@ def test_steering_decides_the_links_that_moves_add_and_cut():
         moves.undo(walk.mover)
     assert added.count(7) > 0.7 * len(added)
     assert removed.count(1) > 0.8 * len(removed)
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_exploring_by_delay_claims_no_best_and_ends_with_true_values(even):
+    task = problem(24, objective={"failure": 1}, max_degree=6)
+    task.demand[:] = 1 - np.eye(24) if even else task.demand
+    walk = Walk(task, search.harary(24, 6))
+    walk.run(100, 0.02)
+    first = walk.best.copy()
+    walk.explore(True)
+    assert walk.state.mode[step.EXPLORING]
+    assert not walk.run(1000, 0.02) and (walk.best == first).all()
+    walk.explore(False)
+    walk.run(200, 0.02)
+    assert walk.values() == pytest.approx(truth(task, walk.linked), rel=1e-5)
+    assert truth(task, walk.best)["failure"] < 0.95 * truth(task, first)["failure"]

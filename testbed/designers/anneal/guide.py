@@ -9,6 +9,7 @@ from testbed.designers.anneal.opening import first_graph, first_odds
 from testbed.search.compiling import Bools
 from testbed.search.walk import Walk
 
+EXPLORE = 0.6  # the progress until which a cycle explores: see `Walk.explore`
 POLISH = 0.96  # the progress at which a cycle goes back to the best graph and stops climbing
 
 
@@ -31,7 +32,7 @@ class Cycle:
         return replace(self, begin=last - (last - step) / (1 - self.progress(step)), end=last)
 
     def heat(self, step: int) -> float:
-        heats = np.minimum(self.hottest, [np.inf, 0.06, 0.015, self.coldest])
+        heats = np.minimum(self.hottest, [np.inf, 0.06, min(0.015, self.hottest / 2), self.coldest])
         return float(np.exp(np.interp(self.progress(step), [0, 0.1, 0.65, POLISH], np.log(heats))))
 
 

@@ -1,60 +1,78 @@
 """What `anneal` assumes before its first step: a good first graph, and likely links."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from testbed import Problem, search
 from testbed.search.compiling import Bools, Floats
 
 _NEAREST = 12
-_LINKS_PER_NODE = 2  # or k, where the limits allow more
 
 
 def first_odds(problem: Problem) -> Floats:
     """Near nodes, and those with more than their share of demand, are the likeliest partners."""
-    weights, n = problem.objective, problem.n
-    others = 1 - np.eye(n)
-    near = np.empty((n, n))
-    np.put_along_axis(near, problem.delays.argsort(kind="stable"), (3.0 + np.arange(n)) ** -3, 1)
-    both_ways = problem.demand + problem.demand.T
-    busy = np.maximum(0, both_ways - np.median(both_ways, axis=1, keepdims=True))
+    weights, n, delays = problem.objective, problem.n, problem.delays
+    order, rank = delays.argsort(kind="stable"), np.empty((n, n))
+    np.put_along_axis(rank, order, 3.0 + np.arange(n), axis=1)
+    np.fill_diagonal(rank, np.inf)
+    busy = _excess_demand(problem)
+    # On a map, near nodes have much the same delays, and scattered demand needs long links too.
+    offsets = delays - delays.mean()
+    mapped = max(0, (offsets * offsets[order[:, 1]]).sum() / ((offsets**2).sum() or 1))
+    scattered = 1 - busy.sum() / (2 * problem.demand.sum() or 1)
     blind = weights.get("throughput", 0) ** 2  # hops take no notice of delays
-    timed = weights.get("delay", 0) + weights.get("failure", 0) + weights.get("links", 0)
-    return (
-        (1 - blind) * _shares(near * others)
-        + timed / 2 * _shares(busy * others)
-        + blind * _shares(others)
-    )
+    timed = sum(weights.get(name, 0) for name in ("delay", "failure", "links"))
+    odds = (1 - blind) * _shares(rank**-3) + blind * _shares(1 - np.eye(n))
+    odds += timed * (_shares(busy) / 2 + 2 * mapped * scattered * _shares(rank**-1.3))
+    return odds
 
 
 def first_graph(problem: Problem) -> Bools:
-    """The best of a few greedy graphs: of short links, or with some random ones among them."""
+    """The best of a few greedy graphs: of short links, after some long, busy or random ones."""
     n, k, rng = problem.n, problem.k, np.random.default_rng(problem.seed % 2**64)
-    delays, count = np.asarray(problem.delays, np.float64), min(_NEAREST + k, n - 1)
-    nearest = np.argpartition(delays, count, axis=1)[:, : count + 1]
-    short = np.column_stack([np.arange(n).repeat(count + 1), nearest.ravel()])
+    delays = np.asarray(problem.delays, np.float64)
+    order = delays.argsort(kind="stable")
+    nearest = order[:, : _NEAREST + k]
+    short = np.column_stack([np.arange(n).repeat(nearest.shape[1]), nearest.ravel()])
     short = short[delays[*short.T].argsort(kind="stable")]
-    plenty = max(_LINKS_PER_NODE, k) * n
-    plenty = min(problem.max_links or n * (problem.max_degree or n) // 2, 4 * plenty)
-    plenty = plenty if problem.max_links or problem.max_degree else max(_LINKS_PER_NODE, k) * n
+    plenty = _plenty(problem)
 
-    def greedy(random_links: int, links: int) -> Bools:
-        pairs = np.vstack([rng.integers(n, size=(random_links, 2)), short])
-        limits = k, problem.max_degree, problem.max_links
+    def greedy(first: NDArray[np.intp], links: int) -> Bools:
+        pairs, limits = np.vstack([first, short]), (k, problem.max_degree, problem.max_links)
         return search.decode(pairs, -np.arange(len(pairs)), delays, *limits, links)
 
-    graphs = [greedy(0, plenty), greedy(plenty // 8, plenty)]
+    nodes, none = rng.integers(n, size=plenty // 2), short[:0]
+    long = np.column_stack([nodes, order[nodes, (n * rng.random(len(nodes)) ** 3).astype(int)]])
+    choices = [(none, plenty), (long, plenty)]
+    if len(busy := np.argwhere(np.triu(excess := _excess_demand(problem)))):
+        busy = busy[(delays[*busy.T] / excess[*busy.T]).argsort(kind="stable")]
+        choices.append((busy[: plenty // 2], plenty))
     if {"links", "cable"} & set(problem.objective):
-        graphs += [greedy(0, 0), greedy(0, search.fewest_links(n, k) * 5 // 4)]
+        choices += [(none, 0), (none, search.fewest_links(n, k) * 5 // 4)]
     if "throughput" in problem.objective:
-        graphs.append(greedy(8 * plenty, plenty))
-    return min(graphs, key=lambda linked: _rough_cost(problem, linked))
+        choices.append((rng.integers(n, size=(8 * plenty, 2)), plenty))
+    graphs = (greedy(*choice) for choice in choices)
+    return min(graphs, key=lambda linked: rough_cost(problem, linked))
 
 
-def _rough_cost(problem: Problem, linked: Bools) -> float:
+def rough_cost(problem: Problem, linked: Bools) -> float:
     """With the delay in place of that after a failure, which takes much longer to find."""
     names = {name: "delay" if name == "failure" else name for name in problem.objective}
     values = search.measure(linked, problem.delays, problem.demand, set(names.values()))
     return search.cost({name: values[like] for name, like in names.items()}, problem.objective)
+
+
+def _plenty(problem: Problem) -> int:
+    """The links of a first graph: all that the limits allow, within reason."""
+    usual = max(2, problem.k) * problem.n
+    limits = [problem.max_links, problem.max_degree and problem.n * problem.max_degree // 2]
+    return min([4 * usual, *filter(None, limits)]) if any(limits) else usual
+
+
+def _excess_demand(problem: Problem) -> Floats:
+    both_ways = problem.demand + problem.demand.T
+    excess: Floats = np.maximum(0, both_ways - np.median(both_ways, axis=1, keepdims=True))
+    return excess
 
 
 def _shares(table: Floats) -> Floats:

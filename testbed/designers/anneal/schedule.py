@@ -1,216 +1,46 @@
-"""Cooling cycles that grow, so that any budget is well used and a timed run can be replayed.
+"""The way in for `anneal`, and for designers that guide its search."""
 
-The temperature depends on the steps taken alone. When 70% of the budget is gone, the run fixes its
-last step at 1.4 times the steps so far and bends the schedule to end there. A replay, which is
-told that last step, finds the same turning point.
-"""
-
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
 from functools import cache
-from pathlib import Path
-from typing import Any
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 
-from testbed import Budget, Design, Problem, search
-from testbed.designers.anneal.guide import POLISH, Cycle, Guide
-from testbed.designers.learning import checkpoint
-from testbed.search.compiling import Bools
-from testbed.search.front import Archive, preference
+from testbed import Budget, Design, InputError, Problem, search
+from testbed.designers.anneal.annealing import Annealing
+from testbed.designers.anneal.guide import Guide
+from testbed.designers.anneal.sweep import Sweep
 from testbed.search.mending import mended_start
-from testbed.search.ties import drop_tied_links
 
-_TURN = 0.7
-_OVERTIME = 1.1  # of `seconds`, should the machine slow down after the turn
-_STILL = 1e-7
-_CHECKPOINT_SECONDS = 10.0
+_ONES = 1 - np.eye(5)
 
 
 def solve(problem: Problem, guide: Guide, budget: Budget | None = None) -> Design | list[Design]:
-    """Pass a budget to count time spent before this call; `compile_for` should then precede it."""
-    compile_for(problem)
+    """Pass a budget to count time spent before this call; compiling is then up to the caller."""
+    if budget is None:
+        compile_for(problem)
     kind = Sweep if problem.pareto else Annealing
     return kind(problem, guide, budget or Budget(problem)).finish()
 
 
 def compile_for(problem: Problem) -> None:
     """So that a first run does not spend its seconds on that."""
-    _compile("failure" in problem.objective, "throughput" in problem.objective)
-
-
-@dataclass
-class _Position:
-    """Where a run stands in its schedule."""
-
-    cycle: Cycle
-    cycles: int = 0  # that are over
-    last: int | None = None  # the last step, once that is fixed
-    polishing: bool = False
-    unrecorded: bool = False  # the walk has a better graph than the budget has heard of
-    next_record: int = 0
-    next_advice: int | None = 0
-
-
-class Annealing:
-    def __init__(self, problem: Problem, guide: Guide, budget: Budget) -> None:
-        self._problem, self._guide, self._budget = problem, guide, budget
-        self._seconds = budget.max_seconds
-        self._at = _Position(guide.cycle(problem, 0))
-        self._best = guide.start(problem) if problem.start is None else mended_start(problem)
-        self._record(self._best)
-        self._walk = guide.walk(problem, self._best)
-
-    def finish(self) -> Design | list[Design]:
-        return self._run()
-
-    def _run(self) -> Design:
-        budget, folder = self._budget, self._problem.checkpoints
-        path = folder and folder / "anneal.npz"
-        if path and path.exists():
-            self._resume(path)
-        saved_at = budget.seconds
-        while self._advance():
-            if path and budget.seconds >= saved_at + _CHECKPOINT_SECONDS:
-                header = {"budget": budget.state(), "at": asdict(self._at)}
-                checkpoint.save(path, header, self._arrays())
-                saved_at = budget.seconds
-        design = budget.design(search.to_networkx(self._best))
-        return design if budget.steps == self._at.last else replace(design, steps=None)
-
-    def _advance(self) -> bool:
-        """Take one batch of steps; False when there are none left."""
-        at, budget, step, n = self._at, self._budget, self._budget.steps, self._problem.n
-        at.last = at.last or _last_step(budget)
-        if step >= at.cycle.end and step != at.last:
-            at.cycles, at.polishing = at.cycles + 1, False
-            at.cycle = self._guide.cycle(self._aim(), step)
-            self._begin_cycle()
-        if at.last:
-            budget.max_steps = at.last
-            budget.max_seconds = self._seconds and self._seconds * _OVERTIME
-            at.cycle = at.cycle.ending_by(at.last, step) if step < at.last else at.cycle
-        # Batches last milliseconds, and are small beside the cycle and the run so far.
-        batch = min(step // 100, int(at.cycle.end - at.cycle.begin) // 100, 5000, 10**8 // n**2)
-        if steps := budget.take(max(10, batch)):
-            self._take(step, steps)
-        if at.unrecorded and (step >= at.next_record or not steps):  # a true score costs 500 steps
-            at.unrecorded, at.next_record = False, step + min(step, 20_000)
-            self._record(self._found())
-        return steps > 0
-
-    def _take(self, step: int, steps: int) -> None:
-        at, walk, problem = self._at, self._walk, self._problem
-        if not at.polishing and at.cycle.progress(step) >= POLISH:
-            at.polishing = True
-            walk.jump(walk.best, polishing=True)
-        if at.next_advice is not None and step >= at.next_advice:
-            wait = self._guide.advise(self._aim(), walk, step, at.cycle.progress(step))
-            at.next_advice, at.unrecorded = None if wait is None else step + wait, True
-        heat = _STILL if at.polishing else at.cycle.heat(step)
-        # Without a price, idle links would pile up wherever nothing holds them back.
-        unchecked = problem.max_links is None and not {"links", "cable"} & set(problem.objective)
-        unchecked &= "throughput" not in problem.objective and problem.max_changes is None
-        at.unrecorded |= walk.run(steps, heat, heat * (12 if at.polishing else 5 * unchecked))
-
-    def _aim(self) -> Problem:
-        """The problem as the present cycle sees it."""
-        return self._problem
-
-    def _begin_cycle(self) -> None:
-        self._walk.jump(self._walk.linked)
-
-    def _found(self) -> Bools:
-        return self._walk.best
-
-    def _record(self, linked: Bools) -> None:
-        problem, graph = self._problem, search.graph_of(np.array(linked, np.bool_, order="C"))
-        if problem.needs:
-            values = search.measure(linked, problem.delays, problem.demand, problem.objective)
-            cost = search.cost(values, problem.objective)
-        else:
-            delays, demand = (np.require(t, float, "CW") for t in (problem.delays, problem.demand))
-            table = search.distances(graph, delays)
-            drop_tied_links(graph, table, delays, problem.k)
-            cost = search.mean_delay(table, demand)
-        better = self._budget.record(cost, search.link_count(graph))
-        # The budget knows nothing of the delay that breaks a tie, but the walk does.
-        if better or (problem.needs and cost <= self._budget.curve[-1][2] * (1 + 1e-9)):
-            self._best = graph.linked
-
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        return self._walk.arrays() | {"recorded": self._best}
-
-    def _resume(self, path: Path) -> None:
-        with checkpoint.reading(path) as (header, stored):
-            self._restore(stored)
-            self._budget.restore(header["budget"])
-            self._at = _Position(**header["at"] | {"cycle": Cycle(**header["at"]["cycle"])})
-
-    def _restore(self, stored: Mapping[str, NDArray[Any]]) -> None:
-        checkpoint.fill(Annealing._arrays(self), stored)
-        self._walk.reload()
-
-
-class Sweep(Annealing):
-    """Each cycle has a preference of its own, and begins at the best design yet for it."""
-
-    def __init__(self, problem: Problem, guide: Guide, budget: Budget) -> None:
-        super().__init__(problem, guide, budget)
-        self._archive = Archive(problem.n, problem.objective)
-        self._archive.offer(self._walk.values(), self._walk.linked)
-        self._walk.prefer(self._aim().objective)
-
-    def finish(self) -> list[Design]:
-        whole, front = self._run(), []
-        for links in self._archive.designs():
-            graph: nx.Graph[int] = nx.empty_graph(self._problem.n)
-            graph.add_edges_from(links.tolist())
-            front.append(Design(graph, steps=whole.steps))
-        return front
-
-    def _take(self, step: int, steps: int) -> None:
-        super()._take(step, steps)
-        self._archive.offer(self._walk.values(), self._walk.linked)
-
-    def _aim(self) -> Problem:
-        weights = preference(list(self._problem.objective), self._at.cycles)
-        return replace(self._problem, objective=weights)
-
-    def _begin_cycle(self) -> None:
-        aim, walk = self._aim(), self._walk
-        if aim.start is None and self._at.cycles <= len(aim.objective):  # the ends lie far apart
-            walk.jump(self._guide.start(aim))
-            self._archive.offer(walk.values(), walk.linked)
-        walk.prefer(aim.objective, self._archive.best(aim.objective))
-        self._at.next_advice = 0
-
-    def _found(self) -> Bools:
-        return self._archive.best(self._problem.objective)
-
-    def _arrays(self) -> dict[str, NDArray[Any]]:
-        return super()._arrays() | self._archive.arrays()
-
-    def _restore(self, stored: Mapping[str, NDArray[Any]]) -> None:
-        super()._restore(stored)
-        self._archive.restore(stored)
-
-
-def _last_step(budget: Budget) -> int | None:
-    """None until the turning point."""
-    planned = budget.steps * 7 // 5
-    if budget.max_steps is not None and planned >= budget.max_steps:
-        return budget.max_steps
-    late = budget.max_seconds is not None and budget.seconds >= _TURN * budget.max_seconds
-    return planned if late and planned else None
+    _compile_walk(*(name for name in ("failure", "throughput") if name in problem.objective))
+    if problem.max_changes is not None:
+        compile_mending()
 
 
 @cache
-def _compile(failure: bool, throughput: bool) -> None:
-    names = ["delay", *["failure"] * failure, *["throughput"] * throughput]
-    objective = dict.fromkeys(names, 1 / len(names))
-    problem = Problem(1 - np.eye(5), 1 - np.eye(5), max_links=6, steps=200, objective=objective)
+def compile_mending() -> None:
+    with suppress(InputError):
+        mended_start(Problem(_ONES, _ONES, start=nx.path_graph(5), max_changes=0))
+
+
+@cache
+def _compile_walk(*costly: str) -> None:
+    objective = dict.fromkeys(["delay", *costly], 1 / (1 + len(costly)))
+    problem = Problem(_ONES, _ONES, max_links=6, steps=200, objective=objective)
     Annealing(problem, Guide(), Budget(problem)).finish()
-    search.can_remove(search.graph_of(search.harary(5, 2)), 0, 1, 2)
+    graph = search.graph_of(search.harary(5, 2))
+    search.can_remove(graph, 0, 1, 2)
+    search.flip(graph, 0, 1)
