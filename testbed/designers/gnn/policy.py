@@ -1,0 +1,97 @@
+"""The graph network, and its file of weights."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from testbed import InputError
+from testbed.designers.gnn.advice import FIRST_ORDER, SIGNS, Advice
+from testbed.designers.gnn.survey import END_FEATURES, NODE_FEATURES, Survey
+
+FORMAT = 1
+_WIDTH, _LAYERS = 32, 3
+
+
+class Policy(nn.Module):
+    """Links and nodes pass messages to each other, so the weights suit any number of nodes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        torch.set_num_threads(1)  # more are no faster here, and would change the sums
+        self.read_end, self.read_node = nn.Linear(END_FEATURES, _WIDTH), _mlp(NODE_FEATURES, _WIDTH)
+        self.layers = nn.ModuleList(_Layer() for _ in range(_LAYERS))
+        self.link_head, self.node_head = _mlp(_WIDTH, 4), _mlp(_WIDTH, 2 * SIGNS)
+        self.overall_head = _mlp(_WIDTH, 4)
+
+    def forward(self, survey: Survey) -> Advice[Tensor]:
+        pairs, present, end_features, node_features = map(torch.from_numpy, survey)
+        ends = pairs.T.reshape(-1).long()
+        # A node hears its links and its candidates apart.
+        inboxes = 2 * ends + present.repeat(2)
+        sizes = torch.bincount(inboxes, minlength=2 * len(node_features)).clamp(min=1)[:, None]
+        links, nodes = self.read_end(end_features).relu().sum(0), self.read_node(node_features)
+        for layer in self.layers:
+            links, nodes = layer(links, nodes, ends, inboxes, sizes)
+        belongs, flips, worth, ease = self.link_head(links).unbind(1)
+        rise, doubt = self.node_head(nodes).chunk(2, 1)
+        rise, doubt = torch.from_numpy(FIRST_ORDER) + rise / 2, (doubt - 3.5).exp()
+        level, per_edit, per_link, least_doubt = self.overall_head(nodes.mean(0))
+        overall = torch.stack([level, per_edit, per_link / 100, (least_doubt - 5).exp()])
+        return Advice(belongs, flips, worth / 100, ease, rise, doubt, overall)
+
+    def advise(self, survey: Survey) -> Advice[np.ndarray]:
+        with torch.inference_mode():
+            return Advice(*(part.numpy() for part in self(survey)))
+
+    def save(self, path: Path) -> None:
+        arrays = {name: value.numpy() for name, value in self.state_dict().items()}
+        with path.open("wb") as file:
+            np.savez(file, allow_pickle=False, format=np.array(FORMAT), **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Policy":
+        """Read plain arrays, so that a file of weights cannot run code."""
+        policy = cls()
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > 10**7:
+                    raise ValueError("it is far too large")
+            with np.load(path, allow_pickle=False) as stored:
+                if (found := stored["format"].item()) != FORMAT:
+                    raise ValueError(f"its format is {found}, and this release's is {FORMAT}")
+                for name, value in policy.state_dict().items():
+                    array = stored[name].astype(np.float32)
+                    if array.shape != value.shape or not np.isfinite(array).all():
+                        raise ValueError(f"{name} must be {tuple(value.shape)} finite numbers")
+                    value.copy_(torch.from_numpy(array))
+        except Exception as error:  # a damaged archive fails in a dozen ways
+            raise InputError(
+                f"{path}: these are no weights for gnn ({error}); "
+                "make some with `python -m testbed.designers.gnn.training`"
+            ) from error
+        return policy
+
+
+class _Layer(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.from_link, self.from_node = nn.Linear(_WIDTH, _WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH)
+        self.update = _mlp(4 * _WIDTH, _WIDTH)
+        self.link_norm, self.node_norm = nn.LayerNorm(_WIDTH), nn.LayerNorm(_WIDTH)
+
+    def forward(
+        self, links: Tensor, nodes: Tensor, ends: Tensor, inboxes: Tensor, sizes: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        at_ends = self.from_node(nodes).index_select(0, ends).view(2, len(links), 2, _WIDTH)
+        added, multiplied = at_ends[0, :, 0] + at_ends[1, :, 0], at_ends[0, :, 1] * at_ends[1, :, 1]
+        news = (self.from_link(self.link_norm(links)) + added + multiplied).relu()
+        heard = news.new_zeros(len(sizes), _WIDTH).index_add_(0, inboxes, news.repeat(2, 1)) / sizes
+        known = nodes, heard.view(len(nodes), -1), nodes.mean(0).expand_as(nodes)
+        return links + news, self.node_norm(nodes + self.update(torch.cat(known, 1)))
+
+
+def _mlp(inputs: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, outputs))

@@ -1,0 +1,1 @@
+"""How the policy is made: `python -m testbed.designers.gnn.training`."""
