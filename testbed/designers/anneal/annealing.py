@@ -44,7 +44,9 @@ class Annealing:
     def __init__(self, problem: Problem, guide: Guide, budget: Budget) -> None:
         self._problem, self._guide, self._budget = problem, guide, budget
         self._seconds = budget.max_seconds
-        self._at = _Position(guide.cycle(problem, 0))
+        # The fewest steps between true scores: that after a failure takes seconds at 1,000 nodes.
+        self._pause = problem.n**2 // 500 if "failure" in problem.objective else 0
+        self._at = _Position(guide.cycle(problem, 0), next_record=self._pause)
         self._best = guide.start(problem) if problem.start is None else mended_start(problem)
         self._record(self._best)
         self._walk = guide.walk(problem, self._best)
@@ -83,7 +85,7 @@ class Annealing:
         if steps := budget.take(max(10, batch)):
             self._take(step, steps)
         if at.unrecorded and (step >= at.next_record or not steps):  # a true score costs 500 steps
-            at.unrecorded, at.next_record = False, step + min(step, 20_000)
+            at.unrecorded, at.next_record = False, step + max(min(step, 20_000), self._pause)
             self._record(self._found())
         return steps > 0
 
