@@ -15,7 +15,7 @@ Count = Annotated[Whole, Field(ge=1, lt=2**62)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
 Objective = Literal["delay", "links", "cable", "throughput", "failure"]
 Weights = dict[Objective, Annotated[float, Field(gt=0)]]
-MOST_POINTS = 200
+MOST_POINTS = 64
 
 
 def _weighed(value: Any) -> Any:
