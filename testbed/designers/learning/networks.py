@@ -51,7 +51,7 @@ class Adam:
         self._squares = [torch.zeros_like(weights) for weights in self._parameters]
         self._counts = [torch.zeros(()) for _ in self._parameters]
 
-    def descend(self, loss: Tensor) -> None:
+    def descend(self, loss: Tensor, pace: float = 1.0) -> None:
         gradients = [part.contiguous() for part in torch.autograd.grad(loss, self._parameters)]
         length = float(torch.cat([gradient.flatten() for gradient in gradients]).norm())
         with torch.no_grad():
@@ -67,7 +67,7 @@ class Adam:
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,
-                lr=self._learning_rate,
+                lr=self._learning_rate * pace,
                 weight_decay=0.0,
                 eps=1e-8,
                 maximize=False,

@@ -61,7 +61,9 @@ class Agent:
         logits, predicted = outputs[:, 0], outputs[:, 1:]
         losses = functional.binary_cross_entropy_with_logits(logits, chances, reduction="none")
         losses = losses + chances * quantile_loss(predicted, costs)
-        self._optimiser.descend((losses * torch.from_numpy(sample.importance)).mean())
+        cooling = self._settings.cooling
+        pace = cooling / (cooling + int(self.updates)) if cooling else 1.0
+        self._optimiser.descend((losses * torch.from_numpy(sample.importance)).mean(), pace)
         self._follow()
         with torch.no_grad():
             errors = (logits.sigmoid() - chances).abs()

@@ -1,6 +1,8 @@
 """The generated requirements that an agent trains on."""
 
+import math
 import random
+from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
 
@@ -8,6 +10,7 @@ from testbed import InputError
 from testbed.designers.weaver.catalogue import Catalogue
 from testbed.designers.weaver.encoding import Encoder
 from testbed.designers.weaver.generator import generate
+from testbed.designers.weaver.layout import ENDS
 from testbed.designers.weaver.learning.episodes import play
 from testbed.designers.weaver.learning.network import Weights, standards
 from testbed.designers.weaver.learning.settings import Settings
@@ -26,6 +29,7 @@ class Course:
     def __init__(self, catalogue: Catalogue, settings: Settings) -> None:
         self.catalogue, self.encoder = catalogue, Encoder(catalogue)
         self._sizes = range(settings.smallest, settings.largest + 1)
+        self._loose = settings.loose
         self._starts: dict[int, State] = {}
 
     def start(self, number: int) -> State:
@@ -56,4 +60,27 @@ class Course:
         return standards(self.encoder(states))
 
     def _generate(self, number: int) -> Requirement:
-        return generate(self.catalogue, self._sizes[number % len(self._sizes)], FIRST_SEED + number)
+        size, draw = self._sizes[number % len(self._sizes)], random.Random(number)
+        requirement = generate(self.catalogue, size, FIRST_SEED + number)
+        return loosen(requirement, draw) if draw.random() < self._loose else requirement
+
+
+def loosen(requirement: Requirement, draw: random.Random) -> Requirement:
+    """As people write them: mostly with no budget, and with some attributes left at the default."""
+    layout = requirement.catalogue.layout
+    defaults = {
+        kind: {
+            key: layout.initial[kind][key]
+            for key, attribute in attributes.items()
+            if key not in ENDS and not attribute.required and draw.random() < 0.5
+        }
+        for kind, attributes in layout.attributes.items()
+    }
+    parts = tuple(
+        part
+        if part in requirement.catalogue.given
+        else replace(part, attributes=part.attributes | defaults[part.kind])
+        for part in requirement.parts
+    )
+    budget = math.inf if draw.random() < 0.8 else requirement.budget
+    return replace(requirement, parts=parts, budget=budget)

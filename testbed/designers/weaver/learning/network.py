@@ -103,18 +103,20 @@ def summarise(weights: Weights, rounds: int, graphs: Graphs, backend: Backend) -
 
         # Each input is multiplied before it is spread, since nodes are fewer than edges.
         to_edges = take(whole @ weight("edge_global") + weight("edge_bias"), node_graph)
-        edges = relu(
+        new_edges = relu(
             edges @ weight("edge_edge")
             + take(nodes @ weight("edge_sender") + to_edges, senders)
             + take(nodes @ weight("edge_receiver"), receivers)
         )
+        edges = edges + new_edges if turn else new_edges
         sent = total(edges, senders, node_count)
-        nodes = relu(
+        new_nodes = relu(
             nodes @ weight("node_node")
             + sent @ (weight("node_sent") * _MESSAGE_SHARE)
             + total(edges, receivers, node_count) @ (weight("node_received") * _MESSAGE_SHARE)
             + take(whole @ weight("node_global") + weight("node_bias"), node_graph)
         )
+        nodes = nodes + new_nodes if turn else new_nodes
         sums = [
             total(nodes, node_graph, graph_count) * _NODE_SHARE,
             total(sent, node_graph, graph_count) * _EDGE_SHARE,
