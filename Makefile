@@ -30,7 +30,7 @@ lint: test-tools
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-test: install
+wheel-test: install .venv/.tools-installed
 	.ci/check-wheel .venv
 
 vagrant-test: install

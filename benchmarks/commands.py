@@ -1,6 +1,6 @@
 """CPU time and peak memory of each command and public Python call, at two sizes.
 
-Run from the repository's root: python -m benchmarks.commands [--repeats N] [WORD ...]
+Run from the repository's root: python -m benchmarks.commands [--quick] [--repeats N] [WORD ...]
 Only the cases that contain one of the words run. Those marked (VM) start one.
 """
 
@@ -11,7 +11,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 SCALES = 1, 10
@@ -36,20 +35,22 @@ COMMANDS = [
     Case("run trials-{n}.yaml --dry-run --out {new}", 40, "trials"),
     Case("run trials-{n}.yaml --out finished-{n}", 40, "trials"),
     Case("report finished-{n} --no-figures --out {new}", 40, "trials"),
-    Case("report finished-{n} --out {new}", 40, "trials"),
     Case("topology generate jellyfish nodes={n} --out out.graphml", 200, "nodes"),
-    Case("topology generate torus nodes={n} delays=[1,10] --out out.graphml", 200, "nodes"),
     Case("topology convert net-{n}.graphml out.csv", 200, "nodes"),
     Case("topology convert net-{n}.graphml out.svg", 200, "nodes"),
     Case("topology show net-{n}.graphml", 200, "nodes"),
     Case("design problem-{n}.yaml --with anneal --steps 10000 --fresh --out out.csv", 32, "sites"),
-    Case("design problem-{n}.yaml --with gnn --steps 10000 --fresh --out out.csv", 32, "sites"),
     Case("weave services-{n}.yaml --out woven-{n}.yaml", 10, "services"),
     Case("weave check solved-{n}.yaml", 10, "services"),
     Case("designers list"),
     Case("designers new mine --out {new}"),
-    Case("designers check greedy"),
     Case("image build"),
+]
+SLOW = [
+    Case("report finished-{n} --out {new}", 40, "trials"),
+    Case("topology generate torus nodes={n} delays=[1,10] --out out.graphml", 200, "nodes"),
+    Case("design problem-{n}.yaml --with gnn --steps 10000 --fresh --out out.csv", 32, "sites"),
+    Case("designers check greedy"),
 ]
 WITH_VM = [
     Case("doctor --machine vm"),
@@ -107,7 +108,7 @@ def usage(command: list[str], stdin: str, path: str) -> tuple[float, float, str]
 
 def measure(case: Case, scale: int) -> tuple[float, float]:
     names = {"n": case.size * scale, "new": Path(tempfile.mkdtemp(dir="."), "new")}
-    path = os.environ["PATH"] if case in WITH_VM else ""  # so no other case can start QEMU
+    path = os.environ["PATH"] if case in WITH_VM else f"{Path.cwd()}:{os.environ['PATH']}"
     if case not in CALLS:
         words = case.text.format(**names).split()
         return usage([sys.executable, "-m", "testbed", *words], case.stdin, path)[:2]
@@ -121,11 +122,11 @@ def measure(case: Case, scale: int) -> tuple[float, float]:
 
 
 def row(case: Case, repeats: int) -> str:
-    measure(case, 1)  # fills the caches of bytecode and compiled code
+    """The least of the repeats, since the first may have to compile."""
     cells = []
     for scale in SCALES if case.size else SCALES[:1]:
         seconds, megabytes = zip(*(measure(case, scale) for _ in range(repeats)), strict=True)
-        cells += f"{median(seconds):.{3 if case in CALLS else 2}f}", f"{max(megabytes):.0f}"
+        cells += f"{min(seconds):.{3 if case in CALLS else 2}f}", f"{min(megabytes):.0f}"
     text = case.text.format(n="N", new="NEW")
     size = f"{case.size} {case.unit}" if case.size else ""
     return f"| `{text}`{' (VM)' * (case in WITH_VM)} | {size} | {' | '.join(cells)} |"
@@ -135,6 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--quick", action="store_true", help="leave out slow cases and VMs")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         # In a process of its own: a child's peak memory is never reported below its parent's.
@@ -142,9 +144,11 @@ def main() -> None:
             [sys.executable, "-m", "benchmarks.inputs", scratch], cwd=CHECKOUT, check=True
         )
         os.chdir(scratch)
+        Path("qemu-system-x86_64").symlink_to("/bin/false")  # fails a case that starts a VM unasked
         print("| Case | N | CPU s | MB | At 10 N: CPU s | MB |\n|---|---|---|---|---|---|")
-        for case in COMMANDS + WITH_VM + CALLS:
-            if not asked.words or any(word in case.text for word in asked.words):
+        for case in COMMANDS + SLOW + WITH_VM + CALLS:
+            named = not asked.words or any(word in case.text for word in asked.words)
+            if named and not (asked.quick and case in SLOW + WITH_VM):
                 print(row(case, asked.repeats), flush=True)
 
 
