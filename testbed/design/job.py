@@ -44,6 +44,8 @@ def make_design(
     except InputError as error:
         return {"input_faults": [("designer", str(error))]}
     about = plugin.describe(kind, options, Path())
+    if about.fault:
+        raise RunError(about.fault)
     needs = problem.needs if isinstance(problem, Problem) else ()
     if faults := about.input_faults or about.unhandled(needs):
         return {"input_faults": faults}

@@ -112,13 +112,14 @@ class Plugin:
         try:
             valid = designer.Options.model_validate(dict(options), context={"folder": folder})
             files = {*option_files(valid.model_dump()), *designer.inputs(valid)}
+            about.sources = digests({*self._own_files(), *files})
         except ValidationError as error:
             faults = error.errors()
             about.input_faults = [(str((*one["loc"], "designer")[0]), one["msg"]) for one in faults]
         except InputError as error:
             about.input_faults = [("designer", message) for message in error.args]
-        else:
-            about.sources = digests({*self._own_files(), *files})
+        except OSError as error:
+            about.fault = f"it cannot read {error.filename}: {error.strerror}"
         return about
 
     def _own_files(self) -> set[Path]:

@@ -15,7 +15,7 @@ from testbed.design.front import spread
 from testbed.design.store import StoredDesign
 
 PLUGINS = """
-import itertools
+import itertools, pathlib
 import networkx as nx
 from testbed import Designer
 
@@ -25,6 +25,11 @@ class Plain(Designer):
 
 class Able(Plain):
     handles = frozenset({"objective", "pareto", "max_changes"})
+
+class Weighty(Plain):
+    @classmethod
+    def inputs(cls, options):
+        return [pathlib.Path("weights").absolute()]
 
 class Front(Able):
     def design(self, problem):
@@ -78,6 +83,18 @@ def test_a_misspelt_objective_is_named():
 def test_a_designer_that_would_ignore_the_goal_is_refused(keys):
     with pytest.raises(InputError, match=f"does not take `{next(iter(keys))}`"):
         run_designer("./p.py:Plain", {}, problem(hexagon(), **keys))
+
+
+def test_a_design_follows_the_inputs_that_no_option_names():
+    def design():
+        return run_designer("./p.py:Weighty", {}, problem(hexagon()))
+
+    with pytest.raises(RunError, match=r"cannot read .*weights"):
+        design()
+    Path("weights").write_text("1")
+    assert [design().cached, design().cached] == [False, True]
+    Path("weights").write_text("2")
+    assert not design().cached
 
 
 def test_the_front_is_written_without_dominated_designs():
