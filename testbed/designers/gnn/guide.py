@@ -18,8 +18,12 @@ from testbed.search.compiling import Bools, Singles
 from testbed.search.walk import Walk
 
 DRAFTING_HEAT = 0.01
-_DRAFTS = 8
+# In each draft. Many long links would do equally well, so that none is likely: they need luck.
+_NOISE = 0, 0, 1, 0.75, 0.5, 0.25, 0, 0
+_NOISY_HANDICAP = 1.03  # the search is slow to undo bad luck
+_FIRST_COOLING, _FIRST_HEAT = 20, 0.03  # in draws for each pair of nodes, and as a heat
 _SPREAD = 0.7  # the power that flattens the odds, so that unlikely links are still tried
+_URGENCY = 50  # the most that a doomed link draws moves, beside an ordinary node
 _STRANGERS = 0.05  # the share of new links that are no candidates
 
 
@@ -45,10 +49,14 @@ class ScreenedWalk(Walk):
         flips = _chance(advice.flips) ** _SPREAD
         odds, cut = np.zeros((n, n), np.float32), np.ones((n, n), np.float32)
         odds[a, b] = odds[b, a] = flips
-        cut[a, b] = cut[b, a] = np.where(survey.present, flips, 1)
-        focus = odds.sum(1)
-        odds += _STRANGERS * focus[:, None] / n
-        self.steer(odds, cut=cut, focus=focus + focus.mean() / 4)
+        doomed = survey.present * _chance(-advice.belongs) ** 4
+        cut[a, b] = cut[b, a] = np.where(survey.present, flips + doomed, 1)
+        lively = odds.sum(1)
+        odds += _STRANGERS * lively[:, None] / n
+        # A link that surely has to go may need a rare chain of swaps, so begin many there.
+        urgent = np.bincount(survey.pairs.ravel(), doomed.repeat(2), n)
+        urgent *= min(_URGENCY, n / 2 / (urgent.sum() + 1e-9))
+        self.steer(odds, cut=cut, focus=lively / lively.mean() + urgent + 0.25)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         names = "through", "link_terms", "node_terms", "overall", "bar"
@@ -66,13 +74,17 @@ class PolicyGuide(Guide):
     def start(self, problem: Problem) -> Bools:
         """Link what the policy expects a search to end with, and show it the result, by turns."""
         best = linked = first_graph(problem)
-        lowest = rough_cost(problem, best)
+        lowest, rng = rough_cost(problem, best), np.random.default_rng(problem.seed % 2**64)
         limits = problem.k, problem.max_degree, problem.max_links
-        for draft in range(_DRAFTS):
+        sparing = not any(limits[1:]) or {"links", "cable"} & set(problem.objective)
+        handicap = 1.0
+        for draft, noise in enumerate(_NOISE):
             survey, advice, _ = self.consult(problem, linked, DRAFTING_HEAT, draft)
-            links = round(1.05 * _chance(advice.belongs).sum())
-            linked = search.decode(survey.pairs, advice.belongs, problem.delays, *limits, links)
-            if (cost := rough_cost(problem, linked)) < lowest:
+            links = round(_chance(advice.belongs).sum()) if sparing else None
+            scores = advice.belongs + rng.logistic(0, noise, len(survey.pairs))
+            linked = search.decode(survey.pairs, scores, problem.delays, *limits, links)
+            handicap = _NOISY_HANDICAP if noise else handicap
+            if (cost := handicap * rough_cost(problem, linked)) < lowest:
                 best, lowest = linked, cost
         return best
 
@@ -82,8 +94,12 @@ class PolicyGuide(Guide):
         return walk
 
     def cycle(self, problem: Problem, step: int) -> Cycle:
-        cycle = super().cycle(problem, step)
-        return replace(cycle, hottest=min(0.2, cycle.hottest * draws(problem) ** 0.25))
+        """One slow cooling, which a short budget cuts short; after that, those of `anneal`."""
+        end = _FIRST_COOLING * problem.n**2 / draws(problem)
+        if step >= end or problem.pareto:
+            return super().cycle(problem, step)
+        # The more nodes, the fewer draws each will get, and the less heat it can recover from.
+        return Cycle(0, end, _FIRST_HEAT * min(1, 128 / problem.n) ** 0.5)
 
     def advise(self, problem: Problem, walk: Walk, step: int, progress: float) -> int | None:
         assert isinstance(walk, ScreenedWalk)

@@ -17,7 +17,8 @@ from testbed.search.scorer import Scorer, aligned_rows, less
 from testbed.search.step import DELAY, FAILURE, State, attempt, leeway, plain_rise
 
 MOST_EDITS = 12  # the rest of a larger move go unseen, and so do nodes beyond that many
-_HIGHEST_BAR = 0.1
+_HIGHEST_BAR = 0.2
+_CURIOSITY = 0.002  # the share of hopeless moves that are scored, so that none is out of reach
 _THRIFT = 0.5  # under 1, as the likeliest moves are those that change least
 _MEMORY = 3000  # draws
 
@@ -57,7 +58,7 @@ def screen_for(n: int, logged: int = 1) -> Screen:
     )
     terms = np.zeros((n, n, 2), np.float32), np.zeros((n, 2, SIGNS), np.float32)
     overall = np.array([0, 0, 0, 1], np.float32)
-    return Screen(aligned_rows(n, n), *terms, overall, np.zeros(1), aligned_rows(1, n)[0], log)
+    return Screen(aligned_rows(n, n), *terms, overall, np.full(1, 0.01), aligned_rows(1, n)[0], log)
 
 
 @hot
@@ -75,7 +76,7 @@ def run(
         _describe(state.mover, state.table, screen, entry, per_tick, timed / unit)
         chance = 1 / (1 + np.exp(-log_odds(screen, entry)))
         spent, gained = 1.0, 0.0
-        if chance < bar[0] * uniform(state.mover.chance):
+        if (chance / bar[0]) ** 3 + _CURIOSITY < uniform(state.mover.chance):
             moves.undo(state.mover)
         else:
             log.taken[entry] = attempt(state, limit, True) < np.inf

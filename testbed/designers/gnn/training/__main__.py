@@ -25,7 +25,7 @@ _COUNT = click.IntRange(1)
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("out", type=click.Path(dir_okay=False, writable=True, path_type=Path))
-@click.option("--generations", type=_COUNT, default=4)
+@click.option("--generations", type=_COUNT, default=2)
 @click.option("--problems", type=_COUNT, default=130, help="Searched in each generation.")
 @click.option("--updates", type=_COUNT, default=2600, help="Gradient steps in each generation.")
 @click.option("--nodes", type=click.IntRange(FEWEST_NODES), default=400, help="At most.")
