@@ -60,7 +60,7 @@ class Agent:
         outputs = self.online(self._encoder([step.state for step in sample.transitions]))
         logits, predicted = outputs[:, 0], outputs[:, 1:]
         losses = functional.binary_cross_entropy_with_logits(logits, chances, reduction="none")
-        losses = losses + chances * quantile_loss(predicted, costs)
+        losses = losses + self._settings.cost_loss * chances * quantile_loss(predicted, costs)
         cooling = self._settings.cooling
         pace = cooling / (cooling + int(self.updates)) if cooling else 1.0
         self._optimiser.descend((losses * torch.from_numpy(sample.importance)).mean(), pace)
@@ -110,7 +110,7 @@ class Agent:
 
 
 def quantile_loss(predicted: Tensor, wanted: Tensor) -> Tensor:
-    """Each row's quantile Huber loss (Dabney et al. 2018). For one column it is DQN's Huber loss."""
+    """Each row's quantile Huber loss (Dabney et al. 2018). With one column it is DQN's."""
     count = predicted.shape[1]
     levels = (torch.arange(count)[:, None] + 0.5) / count
     misses = wanted[:, None, :] - predicted[:, :, None]

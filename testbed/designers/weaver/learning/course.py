@@ -29,7 +29,7 @@ class Course:
     def __init__(self, catalogue: Catalogue, settings: Settings) -> None:
         self.catalogue, self.encoder = catalogue, Encoder(catalogue)
         self._sizes = range(settings.smallest, settings.largest + 1)
-        self._loose = settings.loose
+        self._settings = settings
         self._starts: dict[int, State] = {}
 
     def start(self, number: int) -> State:
@@ -57,12 +57,12 @@ class Course:
                 f"the catalogue {self.catalogue.name!r} never offered a choice in {_SAMPLED} "
                 "generated requirements, so there is nothing to learn; weave without weights"
             )
-        return standards(self.encoder(states))
+        return standards(self.encoder(states), self._settings)
 
     def _generate(self, number: int) -> Requirement:
         size, draw = self._sizes[number % len(self._sizes)], random.Random(number)
         requirement = generate(self.catalogue, size, FIRST_SEED + number)
-        return loosen(requirement, draw) if draw.random() < self._loose else requirement
+        return loosen(requirement, draw) if draw.random() < self._settings.loose else requirement
 
 
 def loosen(requirement: Requirement, draw: random.Random) -> Requirement:

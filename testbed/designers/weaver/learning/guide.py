@@ -1,5 +1,6 @@
 """Trained weights as the search's guide."""
 
+import random
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,11 +9,20 @@ from numpy.typing import NDArray
 from testbed.designers.weaver.encoding import Encoder
 from testbed.designers.weaver.learning import network
 from testbed.designers.weaver.learning.settings import Settings
+from testbed.designers.weaver.requirement import Requirement
+from testbed.designers.weaver.search import Restarts
 from testbed.designers.weaver.state import State
+
+# A dead end ends a training episode, but only delays a search. So the first attempts weigh cost
+# more than training did, by these factors. The last three then take turns.
+_BOLDNESS = 8.0, 6.0, 4.0, 3.0, 2.0, 1.0, 0.5
+_SHAKE = 0.07  # added to log V by each failed attempt but the first, up to _MOST_SHAKE
+_MOST_SHAKE = 0.4
+_STEPS_A_PART, _GROWTH = 10, 1.12
 
 
 class Learned:
-    """Scores a candidate by the logarithm of its expected return, the cost so far included."""
+    """Scores a candidate by the logarithm of its value, the cost so far included."""
 
     best_first = False
 
@@ -23,11 +33,62 @@ class Learned:
         self._usual_cost = usual_cost
 
     def __call__(self, candidates: Sequence[State]) -> list[float]:
-        return list(self.log_values(candidates))
+        return list(self.scores(candidates, self.outputs(candidates)))
 
-    def log_values(self, states: Sequence[State]) -> NDArray[np.float64]:
-        weights, settings = self._weights, self._settings
-        summary = network.summarise(weights, settings.rounds, self._encoder(states), network.NUMPY)
-        outputs = summary @ weights[network.LAST] + weights[network.LAST_BIAS]
+    def outputs(self, states: Sequence[State]) -> NDArray[np.float32]:
+        weights = self._weights
+        summary = network.summarise(weights, self._settings, self._encoder(states), network.NUMPY)
+        return np.asarray(summary @ weights[network.LAST] + weights[network.LAST_BIAS])
+
+    def scores(
+        self, states: Sequence[State], outputs: NDArray[np.float32], boldness: float = 1.0
+    ) -> NDArray[np.float64]:
         spent = np.array([state.cost for state in states]) / self._usual_cost
-        return network.log_values(outputs, spent, settings.thrift)
+        return network.log_values(outputs, spent, boldness * self._settings.thrift)
+
+
+class Retrying(Restarts):
+    """A learned guide that begins again, more cautiously, when backtracking does not soon help.
+
+    Its mistakes are mostly early ones, which backtracking would undo last.
+    """
+
+    def __init__(self, learned: Learned, seed: int = 0) -> None:
+        self._learned, self._seed = learned, seed
+        self._forget()
+
+    def _forget(self) -> None:
+        self._draw = random.Random(self._seed)
+        self._outputs: dict[tuple[tuple[int, ...], float], NDArray[np.float32]] = {}
+        self._failures, self._deepest = 0, 0
+        self._turned_back, self._depth = False, -1
+        self._leanings: dict[int, float] = {}
+
+    def begin(self, requirement: Requirement, run: int) -> float:
+        if not run:
+            self._forget()
+        # An attempt that never turned back was only too short, and is repeated with more room.
+        self._failures += self._turned_back
+        self._turned_back, self._depth = False, -1
+        self._leanings = {}
+        return max(_STEPS_A_PART * len(requirement.parts), 2 * self._deepest) * _GROWTH**run
+
+    def __call__(self, candidates: Sequence[State]) -> list[float]:
+        first = candidates[0]
+        self._turned_back |= first.depth <= self._depth
+        self._depth, self._deepest = first.depth, max(first.depth, self._deepest)
+        if (key := (tuple(state.key for state in candidates), first.cost)) not in self._outputs:
+            self._outputs[key] = self._learned.outputs(candidates)
+        turn = self._failures
+        boldness = _BOLDNESS[turn if turn < len(_BOLDNESS) else -1 - turn % 3]
+        shake = min(_SHAKE * max(turn - 1, 0), _MOST_SHAKE)
+        scores = self._learned.scores(candidates, self._outputs[key], boldness)
+        return [
+            score + shake * self._whim(state)
+            for score, state in zip(scores.tolist(), candidates, strict=True)
+        ]
+
+    def _whim(self, state: State) -> float:
+        """Half of it holds for a rule's option throughout an attempt, as related choices should."""
+        leaning = self._leanings.setdefault(id(state.move), self._draw.gauss())
+        return (leaning + self._draw.gauss()) / 2

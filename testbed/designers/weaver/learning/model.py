@@ -23,7 +23,7 @@ TORCH = Backend(
 
 class Model:
     def __init__(self, course: Course, settings: Settings, rng: np.random.Generator) -> None:
-        self._rounds, self._rng = settings.rounds, rng
+        self._settings, self._rng = settings, rng
         layout = shapes(course.encoder, settings)
         bound = layout[LAST][0] ** -0.5
         self.means: dict[str, Tensor] = {}
@@ -41,7 +41,7 @@ class Model:
 
     def __call__(self, graphs: Graphs) -> Tensor:
         """Each graph's logits. The noise is drawn once a call, so siblings meet the same."""
-        summary: Tensor = summarise(self.means, self._rounds, graphs, TORCH)
+        summary: Tensor = summarise(self.means, self._settings, graphs, TORCH)
         return summary @ self._drawn(LAST) + self._drawn(LAST_BIAS)
 
     def parameters(self) -> list[Tensor]:

@@ -20,6 +20,7 @@ LAST, LAST_BIAS = "last", "last_bias"
 # Sums, unlike means, let a value grow with the requirement. These factors keep them near 1.
 _NODE_SHARE, _EDGE_SHARE, _MESSAGE_SHARE = 1 / 16, 1 / 32, 1 / 2
 _INPUTS = "nodes", "edges", "globals"
+_MOST_SCALES = 16  # where an amount stops growing
 _LEAST_SPREAD = 0.05  # so that a feature that hardly varied in training cannot swamp the rest
 
 
@@ -47,11 +48,26 @@ NUMPY = Backend(
 )
 
 
-def standards(sample: Graphs) -> dict[str, NDArray[np.float32]]:
+def inputs(graphs: Graphs, settings: Settings) -> list[NDArray[np.float32]]:
+    """The features of the nodes, of the edges and of the whole."""
+    widen = _with_amounts if settings.linear else np.asarray
+    return [widen(graphs.nodes), widen(graphs.edges), graphs.globals]
+
+
+def _with_amounts(squashed: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Undo the encoder's x / (x + scale), under which delays do not add and long ones look alike.
+
+    Flags and unlimited amounts, which are 1, come out as 0.
+    """
+    room = 1 - np.abs(squashed)
+    amounts = squashed * (room > 0) / np.maximum(room, 1 / _MOST_SCALES)
+    return np.concatenate([squashed, amounts], 1)
+
+
+def standards(sample: Graphs, settings: Settings) -> dict[str, NDArray[np.float32]]:
     """The fixed weights that give each feature mean 0 and deviation 1 in this sample."""
     found = {}
-    for name in _INPUTS:
-        rows = getattr(sample, name)
+    for name, rows in zip(_INPUTS, inputs(sample, settings), strict=True):
         rows = rows if len(rows) else np.zeros((1, rows.shape[1]), np.float32)
         found[f"{name}_mean"] = rows.mean(0)
         found[f"{name}_gain"] = 1 / np.maximum(rows.std(0), _LEAST_SPREAD)
@@ -62,13 +78,15 @@ def shapes(encoder: Encoder, settings: Settings) -> dict[str, tuple[int, ...]]:
     """Every array of weights: (inputs, outputs) for a matrix, and (outputs,) for a vector."""
     width = settings.width
     node, edge, whole = encoder.node_width, encoder.edge_width, encoder.global_width
+    if settings.linear:
+        node, edge = 2 * node, 2 * edge
     found: dict[str, tuple[int, ...]] = {
         f"{name}_{part}": (count,)
         for name, count in zip(_INPUTS, (node, edge, whole), strict=True)
         for part in ("mean", "gain")
     }
     for turn in range(settings.rounds):
-        inputs = {
+        counts = {
             "edge_edge": edge,
             "edge_sender": node,
             "edge_receiver": node,
@@ -79,24 +97,24 @@ def shapes(encoder: Encoder, settings: Settings) -> dict[str, tuple[int, ...]]:
             "node_global": whole,
             "global": whole + 2 * width,
         }
-        found |= {f"{turn}_{name}": (count, width) for name, count in inputs.items()}
+        found |= {f"{turn}_{name}": (count, width) for name, count in counts.items()}
         found |= {f"{turn}_{name}_bias": (width,) for name in ("edge", "node", "global")}
         node = edge = whole = width
     return found | {LAST: (3 * width, settings.outputs), LAST_BIAS: (settings.outputs,)}
 
 
-def summarise(weights: Weights, rounds: int, graphs: Graphs, backend: Backend) -> Array:
+def summarise(weights: Weights, settings: Settings, graphs: Graphs, backend: Backend) -> Array:
     """A row for each graph: what the last layer reads."""
     convert, take, total, relu, join = backend
     nodes, edges, whole = (
-        (convert(getattr(graphs, name)) - weights[f"{name}_mean"]) * weights[f"{name}_gain"]
-        for name in _INPUTS
+        (convert(rows) - weights[f"{name}_mean"]) * weights[f"{name}_gain"]
+        for name, rows in zip(_INPUTS, inputs(graphs, settings), strict=True)
     )
     senders, receivers = convert(graphs.senders), convert(graphs.receivers)
     node_graph = convert(_owners(graphs.node_offsets))
     node_count, graph_count = len(nodes), len(whole)
 
-    for turn in range(rounds):
+    for turn in range(settings.rounds):
 
         def weight(name: str, turn: int = turn) -> Array:
             return weights[f"{turn}_{name}"]

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from testbed import InputError
 from testbed.designers.weaver.catalogue import Catalogue
 from testbed.designers.weaver.encoding import VERSION, Encoder
-from testbed.designers.weaver.learning.guide import Learned
+from testbed.designers.weaver.learning.guide import Learned, Retrying
 from testbed.designers.weaver.learning.network import Weights, shapes
 from testbed.designers.weaver.learning.settings import Settings
 from testbed.inputs.files import MAX_FILE_BYTES, read_bytes, replace_file
@@ -52,7 +52,7 @@ def save(
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
-def load_guide(catalogue: Catalogue, path: Path | None = None) -> Learned:
+def load_guide(catalogue: Catalogue, path: Path | None = None) -> Retrying:
     """The guide that these weights make; by default, the shipped ones."""
     header, weights = read(path or SHIPPED)
     encoder = Encoder(catalogue)
@@ -66,7 +66,7 @@ def load_guide(catalogue: Catalogue, path: Path | None = None) -> Learned:
     found = {name: array.shape for name, array in weights.items()}
     if header.encoding != VERSION or found != shapes(encoder, header.settings):
         raise InputError(f"{subject} are for another network than this release's; {_REMEDY}")
-    return Learned(encoder, weights, header.settings, header.usual_cost)
+    return Retrying(Learned(encoder, weights, header.settings, header.usual_cost))
 
 
 def fits(catalogue: Catalogue, path: Path | None = None) -> bool:
@@ -76,9 +76,10 @@ def fits(catalogue: Catalogue, path: Path | None = None) -> bool:
 def read(path: Path) -> tuple[Header, Weights]:
     content = io.BytesIO(read_bytes(path))
     try:
-        with np.lib.npyio.NpzFile(content, allow_pickle=False) as stored:
-            if sum(member.file_size for member in stored.zip.infolist()) > MAX_FILE_BYTES:
+        with zipfile.ZipFile(content) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise ValueError("too large")
+        with np.lib.npyio.NpzFile(content, allow_pickle=False) as stored:
             weights = {name: np.asarray(array) for name, array in stored.items()}
         data = json.loads(weights.pop(_HEADER).item())
         if data["format"] > FORMAT:
@@ -91,7 +92,6 @@ def read(path: Path) -> tuple[Header, Weights]:
             raise ValueError("not numbers")
         return Header.model_validate(data), weights
     except (
-        ValidationError,
         ValueError,
         TypeError,
         KeyError,

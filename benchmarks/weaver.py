@@ -1,0 +1,102 @@
+"""Weaver's guides on requirements that were never trained on, beside the least possible cost.
+
+    python benchmarks/weaver.py [--weights FILE] [--count 100] [--seed 1000000] [--steps 20000]
+
+The requirements take the sizes in turn. Every configuration is verified by the checker. Times are
+of the search alone, without imports.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import fmean, median
+from typing import NamedTuple
+
+from weaver_optimum import optimum
+
+from testbed.designers.weaver.catalogue import load_catalogue
+from testbed.designers.weaver.checker import check
+from testbed.designers.weaver.generator import generate
+from testbed.designers.weaver.learning.weights import SHIPPED, load_guide, read
+from testbed.designers.weaver.requirement import Requirement
+from testbed.designers.weaver.search import MAX_STEPS, Cheapest, Guide, Restarts, search
+
+SIZES = 3, 4, 5, 6, 6, 8, 10, 12, 12, 12
+
+
+class Outcome(NamedTuple):
+    cost: float | None
+    steps: int
+    cpu: float
+    wall: float
+
+
+def attempt(requirement: Requirement, guide: Guide, max_steps: int) -> Outcome:
+    cpu, wall = time.process_time(), time.perf_counter()
+    result = search(requirement, guide, max_steps=max_steps)
+    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    found = result.configuration
+    if found and (breaches := check(found, requirement).breaches):
+        raise SystemExit(f"{requirement.name}: the checker refuses the result: {breaches[0]}")
+    return Outcome(found.cost if found else None, result.steps, cpu, wall)
+
+
+def row(outcomes: list[Outcome], optima: list[float | None]) -> list[str]:
+    """An unsolved requirement counts with the steps and the time that were spent on it."""
+    steps = [outcome.steps for outcome in outcomes]
+    gaps = [
+        outcome.cost / least - 1
+        for outcome, least in zip(outcomes, optima, strict=True)
+        if outcome.cost and least
+    ]
+    return [
+        f"{sum(outcome.cost is not None for outcome in outcomes)} of {len(outcomes)}",
+        f"{fmean(steps):,.0f} ({median(steps):,.0f})",
+        f"{sum(each.cpu for each in outcomes):.1f} ({sum(each.wall for each in outcomes):.1f})",
+        f"{fmean(gaps):.1%} ({median(gaps):.1%}, {max(gaps):.0%}) on {len(gaps)}" if gaps else "",
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--weights", type=Path, default=SHIPPED)
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=1_000_000, help="of the first requirement")
+    parser.add_argument("--steps", type=int, default=MAX_STEPS)
+    arguments = parser.parse_args()
+    catalogue = load_catalogue()
+    largest = read(arguments.weights)[0].settings.largest
+    learned = load_guide(catalogue, arguments.weights)
+    search(generate(catalogue, 2, 0), learned)  # loads the compiled encoder
+    guides: dict[str, Callable[[], Guide]] = {
+        "learned": lambda: learned,
+        "cheapest": Cheapest,
+        "restarts": Restarts,
+    }
+    sizes = [SIZES[number % len(SIZES)] for number in range(arguments.count)]
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in guides}
+    optima: list[float | None] = []
+    for number, size in enumerate(sizes):
+        requirement = generate(catalogue, size, arguments.seed + number)
+        for name, guide in guides.items():
+            outcomes[name].append(attempt(requirement, guide(), arguments.steps))
+        best = optimum(requirement) if size <= largest else None
+        optima.append(best.cost if best and best.proven else None)
+    print(
+        "| Sizes | Guide | Solved | Steps, mean (median) | CPU s (wall s) in all "
+        "| Above the optimum, mean (median, most) |"
+    )
+    for low, high in ((min(sizes), max(sizes)), (min(sizes), largest), (2 * largest, 2 * largest)):
+        if chosen := [number for number, size in enumerate(sizes) if low <= size <= high]:
+            for name, found in outcomes.items():
+                cells = row([found[at] for at in chosen], [optima[at] for at in chosen])
+                print(
+                    "|",
+                    " | ".join([f"{low} to {high}" if low < high else str(low), name, *cells]),
+                    "|",
+                )
+
+
+if __name__ == "__main__":
+    main()
