@@ -13,6 +13,7 @@ from testbed.design.contract import Problem
 from testbed.design.front import front_of
 from testbed.design.store import StoredDesign
 from testbed.errors import InputError, RunError
+from testbed.feasibility import why_impossible
 
 MAX_NODES = 4096
 _BOUND_TOLERANCE = 1e-6
@@ -23,8 +24,6 @@ def impossible(
     n: int, k: int, max_degree: int | None = None, max_links: int | None = None
 ) -> str | None:
     """Why no design keeps these limits, with the remedy; None if one does."""
-    from testbed.search import why_impossible
-
     if n > MAX_NODES:
         return f"{n:,} nodes are too many to design for; the limit is {MAX_NODES:,}"
     return why_impossible(n, k, max_degree, max_links)

@@ -4,6 +4,7 @@ Functions that take a `Graph` or plain arrays can be called from Python and from
 Delays and demand are C-ordered n x n float64 arrays; a link matrix is n x n bool.
 """
 
+from testbed.feasibility import fewest_links, why_impossible
 from testbed.search.connectivity import (
     can_remove,
     connectivity,
@@ -25,10 +26,8 @@ from testbed.search.graph import (
 from testbed.search.limits import (
     breaches,
     feasible_start,
-    fewest_links,
     harary,
     short_start,
-    why_impossible,
 )
 from testbed.search.objectives import OBJECTIVES, cost, measure, non_dominated
 from testbed.search.paths import (

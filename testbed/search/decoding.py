@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from testbed.errors import InputError
+from testbed.feasibility import fewest_links, why_impossible
 from testbed.search.compiling import Bools, Floats
-from testbed.search.limits import fewest_links, short_start, why_impossible
+from testbed.search.limits import short_start
 from testbed.search.repair import Repair
 
 

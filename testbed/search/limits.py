@@ -1,4 +1,4 @@
-"""A problem's limits: whether any graph keeps them, one that does, and how another breaks them."""
+"""A problem's limits: a graph that keeps them, and how another breaks them."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,11 +8,6 @@ import numpy as np
 from testbed.search.compiling import Bools, Floats
 from testbed.search.connectivity import connectivity
 from testbed.search.graph import graph_of, link_matrix
-
-
-def fewest_links(n: int, k: int) -> int:
-    """The size of the smallest k-connected graph."""
-    return n - 1 if k == 1 else (n * k + 1) // 2
 
 
 def harary(n: int, k: int) -> Bools:
@@ -28,30 +23,6 @@ def harary_links(n: int, k: int) -> Iterator[tuple[int, int]]:
         yield from ((node, (node + step) % n) for node in range(n))
     if k % 2:
         yield from ((node, node + n // 2) for node in range((n + 1) // 2))
-
-
-def why_impossible(
-    n: int, k: int, max_degree: int | None = None, max_links: int | None = None
-) -> str | None:
-    """Why no graph keeps these limits, with the remedy; None if one does."""
-    if n < 2:
-        return f"a design needs at least 2 nodes, not {n}"
-    if not 0 < k < n:
-        return f"k is {k}, but {n} nodes allow 1 to {n - 1}: change k"
-    links = fewest_links(n, k)
-    degree = -(-2 * links // n)
-    if max_degree is not None and max_degree < degree:
-        odd = " (an odd number of nodes cannot all have an odd degree)" if degree > k > 1 else ""
-        return (
-            f"max_degree is {max_degree}, but a {k}-connected graph on {n} nodes needs a node "
-            f"with {degree} links{odd}: raise max_degree to {degree}" + " or lower k" * (k > 1)
-        )
-    if max_links is not None and max_links < links:
-        return (
-            f"max_links is {max_links}, but a {k}-connected graph on {n} nodes needs {links} "
-            f"links: raise max_links to {links}" + " or lower k" * (k > 1)
-        )
-    return None
 
 
 def feasible_start(n: int, k: int, rng: np.random.Generator) -> Bools:
