@@ -1,6 +1,6 @@
 """The table and the figure of the trials that `weaver_study.py` has left in a folder.
 
-python benchmarks/weaver_curves.py FOLDER [--figure FILE]
+python benchmarks/weaver_curves.py FOLDER [--episodes 8000] [--figure FILE]
 """
 
 import argparse
@@ -51,10 +51,13 @@ class Trial(NamedTuple):
         return fmean((self.steps + [held] * tests)[:tests])
 
 
-def load(folder: Path) -> dict[str, list[Trial]]:
+def load(folder: Path, tests: int) -> dict[str, list[Trial]]:
     def trials(agent: str) -> list[Trial]:
         found = (json.loads(path.read_text()) for path in sorted(folder.glob(f"{agent}_*.json")))
-        return [Trial(each["tests"], each["seconds"]) for each in found]
+        return [
+            Trial(each["tests"][:tests], each["seconds"] * min(1, tests / len(each["tests"])))
+            for each in found
+        ]
 
     return {agent: trials(agent) for agent in AGENTS}
 
@@ -103,6 +106,7 @@ def draw(study: dict[str, list[Trial]], tests: int, path: Path) -> None:
     left.axhline(CONVERGED, color="grey", linestyle=":")
     left.set(xlabel="Episodes", ylabel="Search steps, moving average", ylim=(0, MOST_STEPS))
     right.set(xlabel="Episodes", ylabel="Trials converged")
+    right.set_ylim(-0.2, max(map(len, study.values())) + 0.2)
     figure.legend(loc="outside right center", frameon=False)
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)
@@ -112,12 +116,18 @@ def draw(study: dict[str, list[Trial]], tests: int, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--episodes", type=int, default=8000, help="where trials are censored")
     parser.add_argument("--figure", type=Path)
     arguments = parser.parse_args()
-    study = load(arguments.folder)
+    tests = arguments.episodes // TEST_EVERY
+    study = load(arguments.folder, tests)
     if min(map(len, study.values())) < 2:
         parser.error("every agent needs two trials or more")
-    tests = max(len(trial.steps) for trials in study.values() for trial in trials)
+    everyone = [trial for trials in study.values() for trial in trials]
+    if any(not trial.converged and len(trial.steps) < tests for trial in everyone):
+        parser.error(
+            f"some trials have not reached {arguments.episodes} episodes; lower --episodes"
+        )
     print(
         "| Agent | Converged | Episodes, mean ± sd | Against DQN | t-test | Log-rank p "
         "| Mean steps a test | CPU ms an episode |"

@@ -2,7 +2,7 @@
 
     python benchmarks/weaver_study.py tune FOLDER
     python benchmarks/weaver_study.py run FOLDER [--trials 10] [--episodes 8000]
-    python benchmarks/weaver_curves.py FOLDER [--figure FILE]
+    python benchmarks/weaver_curves.py FOLDER [--episodes 8000] [--figure FILE]
 
 `tune` never sees the test question or the trials' seeds, and `run` takes the settings that it found
 best. Both go on from where they were stopped, also to more episodes, and several processes may
