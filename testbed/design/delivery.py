@@ -41,7 +41,7 @@ class Delivery:
             rows = [
                 {"design": at, **_figures(one)} for at, one in enumerate(self.files.values(), 1)
             ]
-            lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+            lines: list[Sequence[object]] = [list(rows[0]), *(list(row.values()) for row in rows)]
             write_text(self._table, format_table(lines))
 
     def facts(self) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Cycle:
     hottest: float
     coldest: float = 0.002
 
-    def progress(self, step: int) -> float:
+    def progress(self, step: float) -> float:
         return (step - self.begin) / (self.end - self.begin)
 
     def ending_by(self, last: int, step: int) -> "Cycle":
@@ -31,7 +31,7 @@ class Cycle:
             return self
         return replace(self, begin=last - (last - step) / (1 - self.progress(step)), end=last)
 
-    def heat(self, step: int) -> float:
+    def heat(self, step: float) -> float:
         heats = np.minimum(self.hottest, [np.inf, 0.06, min(0.015, self.hottest / 2), self.coldest])
         return float(np.exp(np.interp(self.progress(step), [0, 0.1, 0.65, POLISH], np.log(heats))))
 

@@ -90,6 +90,7 @@ def _improved(
             progress=lambda _, best_ms: problem.progress(budget.fraction, best_ms),
         )
     )
+    assert not isinstance(design, list)
     budget.steps = budget.steps + design.steps if design.steps else 0  # 0: it cannot be replayed
     if isinstance(designer, Anneal) and design.steps != steps:
         # The clock cut it short. A replay would hand it any later steps too, so take none.

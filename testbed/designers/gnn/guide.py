@@ -143,4 +143,4 @@ def _compile(costly: frozenset[str]) -> None:
 
 
 def _chance(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -20, 20)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(log_odds, -20, 20))))

@@ -26,7 +26,7 @@ _MEMORY = 3000  # draws
 class Log(NamedTuple):
     """A ring of the last moves scored. The next row holds the move at hand."""
 
-    count: Ints  # one number
+    written: Ints  # one number
     nodes: Ints  # those touched, then -1
     signs: Singles
     pairs: Ints  # those flipped, then -1
@@ -70,7 +70,7 @@ def run(
     for _ in range(draws):
         if not moves.draw(state.mover):
             continue
-        limit, entry = leeway(state, heat, price), log.count[0] % len(log.room)
+        limit, entry = leeway(state, heat, price), log.written[0] % len(log.room)
         log.room[entry] = (limit - plain_rise(state)) / unit
         per_tick = 1 / max(state.values[DELAY], 1.0)
         _describe(state.mover, state.table, screen, entry, per_tick, timed / unit)
@@ -80,7 +80,7 @@ def run(
             moves.undo(state.mover)
         else:
             log.taken[entry] = attempt(state, limit, True) < np.inf
-            log.count[0] = (log.count[0] + 1) % 2**30
+            log.written[0] = (log.written[0] + 1) % 2**30
             spent, gained = 1 + effort, _THRIFT * effort * log.taken[entry]
         # A move is worth scoring if that yields as many taken moves as going on drawing does.
         bar[0] = min(_HIGHEST_BAR, bar[0] + (gained - bar[0] * spent) / (_MEMORY + 100 * effort))
@@ -167,7 +167,7 @@ def _read_signs(
         plain_fall -= down
         plain_squared += down * down
     busy, plain = scale * per_tick, scale * per_tick / n**2
-    signs[0], signs[1] = busy * max(change + fall, 0), busy * fall
-    signs[2], signs[3] = plain * max(plain_change + plain_fall, 0), plain * plain_fall
-    signs[4] = busy * per_tick * max(squared - fall_squared, 0)
+    signs[0], signs[1] = busy * max(float(change + fall), 0.0), busy * fall
+    signs[2], signs[3] = plain * max(float(plain_change + plain_fall), 0.0), plain * plain_fall
+    signs[4] = busy * per_tick * max(float(squared - fall_squared), 0.0)
     signs[5], signs[6] = busy * per_tick * fall_squared, plain * per_tick * plain_squared

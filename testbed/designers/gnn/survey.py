@@ -46,13 +46,14 @@ class Surveyor:
     ) -> tuple[Survey, Singles]:
         """The survey of a connected graph, and the traffic through its nodes."""
         n, graph = problem.n, search.graph_of(linked)
-        table = search.distances(graph, problem.delays) if table is None else table
-        by_delay = _routes(graph, self._lengths, table, self._weights)
+        distances = search.distances(graph, problem.delays) if table is None else table
+        by_delay = _routes(graph, self._lengths, distances, self._weights)
         unit = max(float(np.vdot(by_delay.table, self._weights)), self._shortest)
         pairs = self._pairs(graph, by_delay, seed)
         a, b = pairs.T, pairs.T[::-1]
         length, away = self._lengths[a, b], by_delay.table[a, b] + self._shortest
-        saved = routes.link_measures(graph, by_delay, pairs, unit) / np.float32([unit, unit, 1, 1])
+        units = np.array([unit, unit, 1, 1], np.float32)
+        saved = routes.link_measures(graph, by_delay, pairs, unit) / units
         hops_saved, hops, far = np.zeros_like(saved), np.zeros_like(length), np.zeros(n)
         if problem.objective.get("throughput"):
             by_hops = _routes_of_far_pairs(graph)
@@ -126,4 +127,4 @@ def _limits(problem: Problem, graph: search.Graph, heat: float) -> list[np.ndarr
 
 
 def _squashed(amount: np.ndarray | float) -> np.ndarray:
-    return np.log(np.clip(amount, 0, 100) + 0.003) / 2
+    return np.asarray(np.log(np.clip(amount, 0, 100) + 0.003) / 2)

@@ -55,12 +55,12 @@ def log_odds(advice: Advice[Tensor], moves: Log) -> Tensor:
     node_terms = _rows(torch.stack([advice.rise, advice.doubt], 1), nodes)
     rise, doubt = (node_terms * signs[:, :, None]).sum((1, 3)).unbind(1)
     rise = rise + ((worth + per_link) * direction).sum(1)
-    margin = (torch.from_numpy(moves.room) - rise) / (doubt + least_doubt)
-    return level + ((ease + per_edit) * real).sum(1) + margin
+    margin: Tensor = (torch.from_numpy(moves.room) - rise) / (doubt + least_doubt)
+    return torch.add(level + ((ease + per_edit) * real).sum(1), margin)
 
 
 def _rows(table: Tensor, places: Tensor) -> Tensor:
-    return table.index_select(0, places.clamp(min=0).ravel()).unflatten(0, places.shape)
+    return torch.unflatten(table.index_select(0, places.clamp(min=0).ravel()), 0, places.shape)
 
 
 def _surprise(odds: Tensor, happened: np.ndarray) -> Tensor:

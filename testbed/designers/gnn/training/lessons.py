@@ -57,7 +57,7 @@ class _Sitting:
         log = log._replace(pairs=np.where(log.pairs[..., 0] < 0, -1, place[*log.pairs.T].T))
         flipped = np.isin(np.arange(count), log.pairs[log.taken])
         kept = rng.permutation(len(log.taken))[:_MOVES]
-        return Lesson(self.survey, final[*pairs], flipped, Log(*(part[kept] for part in log)))
+        return Lesson(self.survey, final[*pairs], flipped, Log._make(part[kept] for part in log))
 
 
 class _LoggedWalk(ScreenedWalk):
@@ -66,14 +66,14 @@ class _LoggedWalk(ScreenedWalk):
 
     def take_steps(self, steps: int, heat: float, price: float) -> None:
         log, overall = self.screen.log, self.screen.overall
-        log.count[0] = 0
+        log.written[0] = 0
         unscreened, level = int(steps / _UNSCREENED + uniform(self.mover.chance)), overall[0]
         super().take_steps(steps - unscreened, heat, price)
         overall[0] = np.inf
         super().take_steps(unscreened, heat, price)
         overall[0] = level
-        count = min(log.count[0], self.logged - 1)
-        self.logs.append(Log(np.arange(count), *(part[:count].copy() for part in log[1:])))
+        count = min(log.written[0], self.logged - 1)
+        self.logs.append(Log._make([np.arange(count), *(part[:count].copy() for part in log[1:])]))
 
 
 class _Student(PolicyGuide):

@@ -88,4 +88,4 @@ def _symmetric(square: Floats) -> Floats:
 
 
 def _one_of(rng: np.random.Generator, choices: Sequence[_Choice]) -> _Choice:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
