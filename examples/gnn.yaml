@@ -10,6 +10,6 @@ topologies:
   - {generator: torus, shape: 8x8}
   - {generator: jellyfish, degree: 4}
   - {generator: min-hops, degree: 4}
-  - {designer: gnn, k: 2, max_degree: 4, max_links: 128, seconds: 5}
+  - {designer: gnn, k: 2, max_degree: 4, max_links: 128, steps: 200000}
 traffic:
-  - {probe: ping, pattern: all-pairs, interval: 30ms, count: 2}
+  - {probe: ping, pattern: permutation, interval: 30ms, count: 3}
