@@ -147,7 +147,7 @@ def test_training_fits_the_odds_that_the_walk_uses(policy, lessons):
     walk = PolicyGuide(task, policy.advise).walk(task, search.short_start(task.delays, 2))
     walk.follow(survey, policy.advise(survey), np.zeros((60, 60)))
     pairs = np.vstack([survey.pairs, [0, 0], [-1, -1]]).astype(np.int32)[moves.pairs]
-    logged = walk.screen._replace(log=moves._replace(count=np.zeros(1, np.int32), pairs=pairs))
+    logged = walk.screen._replace(log=moves._replace(written=np.zeros(1, np.int32), pairs=pairs))
     used = [screen.log_odds(logged, entry) for entry in range(len(pairs))]
     assert used == pytest.approx(fitting.log_odds(policy(survey), moves).tolist(), 1e-3, 1e-3)
 
