@@ -41,8 +41,8 @@ class Memory:
 
     def add(self, step: Step) -> None:
         row = self.added % self.rounds
-        for column, values in zip(self.steps, step, strict=True):
-            column[row] = values
+        for name, column in self.steps._asdict().items():
+            column[row] = getattr(step, name)
         self._added += 1
 
     def sample(self, size: int, rng: np.random.Generator) -> Step:
