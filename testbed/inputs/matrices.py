@@ -8,16 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbed.errors import InputError
-from testbed.inputs.cells import as_name, is_blank, is_number, is_total
+from testbed.inputs.cells import is_blank, is_number
 from testbed.inputs.files import shown
 from testbed.inputs.headings import Heading, read_heading
-from testbed.inputs.matrix_layout import (
-    check_labels,
-    check_widths,
-    has_row_labels,
-    in_order,
-    sections,
-)
+from testbed.inputs.matrix_layout import lay_out
 from testbed.inputs.pair_lists import PairList, find_pairs
 from testbed.inputs.splitting import Row
 from testbed.inputs.tables import Table
@@ -68,10 +62,10 @@ class Matrix:
         return values
 
 
-def read_matrix(table: Table, meanings: Sequence[str]) -> Matrix:
+def read_matrix(table: Table, meanings: Sequence[str], sparse: bool = False) -> Matrix:
     """Of a pair list's columns, the first that has one of `meanings` holds the numbers."""
     pairs = find_pairs(table)
-    return square(table) if pairs is None else _from_pairs(pairs, meanings)
+    return square(table, sparse) if pairs is None else _from_pairs(pairs, meanings)
 
 
 def _from_pairs(pairs: PairList, meanings: Sequence[str]) -> Matrix:
@@ -118,38 +112,17 @@ def _from_pairs(pairs: PairList, meanings: Sequence[str]) -> Matrix:
     )
 
 
-def square(table: Table) -> Matrix:
-    """A matrix or one of its triangles, with or without labels above and on the left."""
-    above, header, body = sections(table)
-    labelled = has_row_labels(header, body)
-    labels = [as_name(row.cells[0]) for row in body] if labelled else None
-    offset, size = int(labelled), len(body)
-    columns = list(range(offset, size + offset))
-    corner = ""
-    if header:
-        heads = [as_name(cell) for cell in header.cells]
-        if len(heads) > size and is_total(heads[-1]):
-            body = [Row(line, cells[: size + offset]) for line, cells in body]
-            heads.pop()
-        if labelled and len(heads) > size:
-            corner = heads.pop(0)
-        check_labels(table, header, heads, size)
-        if labels:  # the header gives the order of the sites
-            body = in_order(table, body, labels, heads)
-        labels = heads
-    elif labels:
-        check_labels(table, body[0], labels, size)
-    check_widths(table, body, offset)
-    _check_sites(table, size)
-    title = " ".join([*(cell for row in table.comments + above for cell in row.cells), corner])
+def square(table: Table, sparse: bool) -> Matrix:
+    grid = lay_out(table, sparse)
+    _check_sites(table, len(grid.rows))
     return Matrix(
         table,
-        size,
-        tuple(labels) if labels else None,
-        title,
-        Heading(unit=read_heading(corner).unit),
-        lambda i: body[i].cells[offset:],
-        lambda i, j: (body[i], columns[j]),
+        len(grid.rows),
+        grid.names,
+        grid.title,
+        Heading(unit=read_heading(grid.corner).unit),
+        lambda i: grid.rows[i].cells[grid.offset :],
+        lambda i, j: (grid.rows[i], grid.offset + j),
     )
 
 

@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from testbed.errors import InputError
 from testbed.inputs.cells import as_name, is_blank, is_number, is_zero
 from testbed.inputs.headings import UNITS, read_heading
+from testbed.inputs.matrix_layout import counts_up, holds_numbers, lay_out
 from testbed.inputs.splitting import Row
 from testbed.inputs.tables import TITLE_ROWS, Table
 
+_MOST_ROWS_OF_NARROW_MATRIX = 4  # three sites, under a header of numbers
 _ARROW = re.compile(r"<?[-=\u2013\u2014]+>?|[\u2190-\u21ff]")
 
 
@@ -31,14 +34,14 @@ def find_pairs(table: Table) -> PairList | None:
     """The pairs of a table, or None if it has the shape of a matrix."""
     rows = table.rows
     for header in table.possible_headers:
-        if ends := _named_ends(header, rows):
+        if ends := _named_ends(table, header):
             return _pair_list(table, header, ends, [row for row in rows if row.line > header.line])
-    width = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
-    if not width or _is_matrix(rows, *width[0]):
+    if _is_matrix(table):
         return None
+    ((width, _),) = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
     named = Counter(cell for row in rows for cell in row.cells[:2])
-    start = next((i for i, row in enumerate(rows) if _is_pair(row, width[0][0], named)), 0)
-    if start and len(rows[start - 1].cells) == width[0][0]:
+    start = next((i for i, row in enumerate(rows) if _is_pair(row, width, named)), 0)
+    if start and len(rows[start - 1].cells) == width:
         return _pair_list(table, rows[start - 1], _first_two(table, rows[start - 1]), rows[start:])
     if _gives_counts(rows[start], rows[start + 1 :]):
         message = "this row seems to count the nodes and the links; put # before it"
@@ -54,7 +57,8 @@ def _gives_counts(first: Row, others: list[Row]) -> bool:
     return first.cells[0] == str(len(named)) and not named.issuperset(first.cells)
 
 
-def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
+def _named_ends(table: Table, header: Row) -> tuple[int, int] | None:
+    rows = table.rows
     meanings = [read_heading(cell).meaning for cell in header.cells[:100]]
     if "source" not in meanings or "target" not in meanings or any(map(is_number, header.cells)):
         return None
@@ -66,10 +70,12 @@ def _named_ends(header: Row, rows: list[Row]) -> tuple[int, int] | None:
         return ends
     others = (row for row in rows if row.cells != header.cells)
     are_nodes = any(row.cell(column) in names for row in others for column in (0, *ends))
-    below = [row for row in rows if row.line > header.line and len(row.cells) > 1]
+    top = rows[: TITLE_ROWS + len(header.cells) + 1]
+    below = sum(holds_numbers(row) for row in top if row.line > header.line)
     # Columns headed a, b, c or Site 1, Site 2, Site 3 may be those of a matrix.
-    is_square = len(below) == len(header.cells) > 2 and _is_matrix(below, len(below), len(below))
-    return None if are_nodes or is_square else ends
+    are_letters = all(len(cell) == 1 for cell in header.cells)
+    is_square = 0 < below <= len(header.cells) if are_letters else below == len(header.cells) > 2
+    return None if are_nodes or (is_square and _is_matrix(table)) else ends
 
 
 def _labels_columns(header: Row, rows: list[Row]) -> bool:
@@ -77,19 +83,38 @@ def _labels_columns(header: Row, rows: list[Row]) -> bool:
     return len(header.cells) > 2 and labels.issuperset(header.cells[1:])
 
 
-def _is_matrix(rows: list[Row], width: int, count: int) -> bool:
+def _is_matrix(table: Table) -> bool:
+    """Of a table that has no columns source and target."""
+    rows = table.rows
     body = [row for row in rows if len(row.cells) > 1]
     if any(_labels_columns(row, rows) and not is_number(row.cells[-1]) for row in body[:3]):
         return True
+    numeric = list(islice(filter(holds_numbers, rows), _MOST_ROWS_OF_NARROW_MATRIX + 1))
     texts = sum(not (is_number(row.cells[1]) or is_blank(row.cells[1])) for row in body)
-    if 2 * texts > len(body):
-        return False
-    if max(len(row.cells) for row in body[len(body) // 2 :]) > 3 or len(body[0].cells) > 3 > count:
+    if not (numeric and body) or 2 * texts > len(body) + sum(len(r.cells) < 2 for r in numeric):
+        return not body
+    if len(numeric) > _MOST_ROWS_OF_NARROW_MATRIX:
+        return max(len(row.cells) for row in [numeric[0], *body[len(body) // 2 :]]) > 3
+    pairs = [tuple(row.cells[:2]) for row in numeric if len(row.cells) < 4]
+    if len(pairs) < len(numeric) or not all(map(_are_two_numbers, pairs)):
         return True
-    if width == 2 and all(len(row.cells) < 3 for row in body[1:]):
-        return len(body) == 2 and is_zero(body[0].cells[0]) and is_zero(body[1].cells[1])
-    last = body[-1].cell(2) if body[-1].cells[0] else ""
-    return len(body) <= 4 and (is_zero(last) or any("." in row.cells[0] for row in body[-2:]))
+    try:
+        grid = lay_out(table)
+    except InputError:
+        return False
+    nodes = sorted({name for pair in pairs for name in pair}, key=lambda name: (len(name), name))
+    like_list = counts_up(nodes) and len(set(pairs)) == len(pairs)
+    like_matrix = all(map(is_zero, grid.diagonal))
+    if like_list == like_matrix and not (like_matrix and grid.mirrors(str)):
+        raise InputError(
+            f"{table.place(numeric[0])}: these few rows may be a matrix or a list of pairs; "
+            "label its rows and columns, or add the header source,target"
+        )
+    return like_matrix
+
+
+def _are_two_numbers(names: tuple[str, ...]) -> bool:
+    return len(set(names)) == 2 and all(map(str.isdecimal, names))
 
 
 def _is_pair(row: Row, width: int, named: Counter[str]) -> bool:

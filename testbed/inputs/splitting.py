@@ -73,6 +73,7 @@ def _separator(text: str) -> str:
     if not votes.total() or (votes[","] and len(commas) == 1 and min(commas) > 1):
         return ","  # every line fits a header with commas, whatever else its cells hold
     words_per_line = {len(join_units(line).partition(" #")[0].split()) for line in lines}
-    if votes[" "] and votes["\t"] and len(words_per_line) == 1:
+    has_empty_cells = any(re.search(r"^\t|\t\t", line) for line in lines)
+    if votes[" "] and votes["\t"] and len(words_per_line) == 1 and not has_empty_cells:
         return " "  # tabs and spaces, mixed
     return max(";|\t, ", key=votes.__getitem__)

@@ -53,7 +53,7 @@ def demand_matrix(
 
 
 def _read(path: Path, n: int, names: Sequence[str] | None) -> NDArray[np.float64]:
-    matrix = read_matrix(read_table(path), ("demand", "weight", "bandwidth"))
+    matrix = read_matrix(read_table(path), ("demand", "weight", "bandwidth"), sparse=True)
     values = np.nan_to_num(matrix.numbers(NUMBER))
     sites = np.array(_sites(matrix, n, names))
     kept = (sites >= 0) & (sites < n)

@@ -43,7 +43,7 @@ def read(path: Path, options: FileOptions) -> Draft:
     _refuse_early(path, text)
     table = read_table(path, text)
     pairs = find_pairs(table)
-    return _adjacency(square(table), options) if pairs is None else _edges(pairs)
+    return _adjacency(square(table, sparse=True), options) if pairs is None else _edges(pairs)
 
 
 def _refuse_early(path: Path, text: str) -> None:

@@ -23,6 +23,7 @@ class Places:
     points: Floats
     geographic: bool
     names: tuple[str, ...] | None
+    notes: tuple[str, ...]
 
 
 def degrees(value: object, axis: str) -> float:
@@ -47,8 +48,9 @@ def read_places(path: Path) -> Places:
     table = read_table(path)
     header, axes = _header(table)
     rows = [row for row in table.rows if row.line > header.line]
-    while rows and (is_total(rows[-1].cells[0]) or len(rows[-1].cells) == 1):
-        rows.pop()  # a footnote
+    notes = []
+    while rows and _is_footnote(table, rows[-1], axes):
+        notes.append(f"Line {rows.pop().line} of {path.name} has no coordinates and is left out.")
     if not rows:
         raise InputError(f"{path}: no rows below the header")
     check_size(str(path), nodes=len(rows))
@@ -59,7 +61,13 @@ def read_places(path: Path) -> Places:
     usable = [names for names in labels if len(set(names) - {""}) == len(rows)]
     usable.sort(key=lambda names: all(map(is_number, names)))
     geographic = read_heading(header.cells[axes[0]]).meaning == "longitude"
-    return Places(points, geographic, usable[0] if usable else None)
+    return Places(points, geographic, usable[0] if usable else None, tuple(notes[::-1]))
+
+
+def _is_footnote(table: Table, row: Row, axes: tuple[int, int]) -> bool:
+    if is_total(row.cells[0]) and any(map(row.cell, axes)) and len(row.cells) > 1:
+        raise table.fault(row, 0, "this row may be a site or a summary; remove it, or rename it")
+    return is_total(row.cells[0]) or len(row.cells) == 1
 
 
 def _header(table: Table) -> tuple[Row, tuple[int, int]]:

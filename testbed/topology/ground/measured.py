@@ -89,11 +89,9 @@ def read_delays(path: Path, options: DelayOptions, detours: bool) -> Ground:
 
 def _check_diagonal(values: Floats, fault: Fault) -> None:
     """Without labels, only its diagonal shows that a table's cells are in their right places."""
-    is_triangle = np.isnan(values[0, -1]) != np.isnan(values[-1, 0])
-    for site, row in enumerate(values):
-        others = np.concatenate([np.delete(row, site), np.delete(values[:, site], site)])
-        nearest = 0 if is_triangle else np.min(others, where=others > 0, initial=np.inf)
-        if row[site] > 0 and row[site] >= nearest:
+    for site in np.flatnonzero(values.diagonal() > 0).tolist():
+        others = np.delete([values[site], values[:, site]], site, axis=1)
+        if values[site, site] >= np.min(others, where=others > 0, initial=np.inf):
             raise fault(site, site, "this cell is on the diagonal, which must be there and hold 0")
 
 

@@ -1,5 +1,6 @@
 """The `delays:` key of a campaign or a problem."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -91,9 +92,9 @@ class GroundSpec(DelayOptions):
             return self.floor.ground(n)
         if self.coordinates:
             places = self._places
-            return between_points(
-                places.points[:n], places.geographic, places.names and places.names[:n]
-            )
+            names = places.names and places.names[:n]
+            ground = between_points(places.points[:n], places.geographic, names)
+            return replace(ground, notes=places.notes)
         if self.sites is not None:
             return self._listed.first(n)
         delays = self._drawn(n, seed)

@@ -30,6 +30,12 @@ def test_numeric_labels_are_not_taken_for_delays(read, delays, labels, diagonal)
     assert delays(read("t.csv", f"{a},{b},{c}\n0,1,0\n1,0,2\n0,2,0\n")) == [(a, b, 1), (b, c, 2)]
 
 
+@pytest.mark.parametrize("text", [",,,\n0,,,\n1,0,,\n1,1,0,", "a\nb,0\nc,1,0\nd,1,1,0"])
+def test_a_triangle_does_not_lose_its_empty_first_row(read, text):
+    with pytest.raises(InputError, match=r"t\.csv:2: the line above .* first site's row"):
+        read("t.csv", text)
+
+
 def test_a_matrix_of_the_nodes_u_to_x_is_no_list_of_pairs(read, delays):
     topology = read("t.csv", "u,v,w,x\n0,1,0,0\n1,0,2,0\n0,2,0,3\n0,0,3,0\n")
     assert delays(topology) == [("u", "v", 1), ("v", "w", 2), ("w", "x", 3)]

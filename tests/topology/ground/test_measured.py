@@ -51,6 +51,12 @@ def european(text):
         "1,2,4\n0,1,1.5\n2,0,2.25",
         "a,b,c\n0,1.5,2.25\n1.5,0,4\n2.25,4,0",
         ",a,b,c\na,0,1.5,2.25\nb,1.5,0,4\nc,2.25,4,0",
+        "Delays\n\n0\n1.5,0\n2.25,4,0",
+        "Delays\na,0\nb,1.5,0\nc,2.25,4,0",
+        "\ta\tb\tc\na\t\t1.5\t2.25\nb\t1.5\t\t4\nc\t2.25\t4\t\nAs of May",
+        "site,1,2,3,Total\n1,0,1.5,2.25,4\n2,1.5,0,4,6\n3,2.25,4,0,6\nTotal,4,6,6,",
+        ",a,Sum,Mean\na,0,1.5,2.25\nSum,1.5,0,4\nMean,2.25,4,0",
+        ",a,b,Total\na,0,1.5,2.25\nb,1.5,0,4\nTotal,2.25,4,0\nMean,1.25,1.83,2.08",
         "from/to,1,2,3\n1,0,1.5,2.25\n2,1.5,0,4\n3,2.25,4,0",
     ],
 )
@@ -94,8 +100,6 @@ def test_whatever_pandas_writes(ground, n, whole):
         frame = pd.DataFrame(values, labels, labels)
         for header, index in ((True, True), (False, False), (True, False), (False, True)):
             for separator, decimal in (",.", ";,", "\t."):
-                if n == 2 and header != index:
-                    continue  # as good a list of pairs as a matrix
                 text = frame.to_csv(header=header, index=index, sep=separator, decimal=decimal)
                 assert ground(text).delays_ms.tolist() == values.tolist(), text
 
@@ -120,6 +124,10 @@ def test_whatever_pandas_writes(ground, n, whole):
         (PAIRS + "C,D,1", "from 'Zürich' to 'D': no delay"),
         (PAIRS + "Zürich,C,3", ":4, column 3: '3': line 2 gives this pair too"),
         ("Round-trip times\n" + LABELLED, "round_trip: true"),
+        (",a,b,Mean\na,,1,2\nb,1,,3\nMean,2,3,", ":4, column 1: 'Mean': .*a site or a summary"),
+        ("a,b,c\n,,\n1,,\n2,3,", "an empty row needs a 0 on the diagonal"),
+        ("1,10,20\n10,1,30\n20,30,1", "may be a matrix or a list of pairs"),
+        (",3\n,", "only one row holds numbers"),
         ("\n\n", "no rows"),
     ],
 )

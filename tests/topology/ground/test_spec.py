@@ -56,6 +56,15 @@ def test_coordinates(tmp_path, text, delay_ms):
     assert ground.delays_ms[0, 1] == pytest.approx(delay_ms, abs=5e-4)
 
 
+def test_no_last_site_is_dropped_in_silence(tmp_path):
+    (tmp_path / "sites.csv").write_text("name,x,y\na,0,0\nb,2,2\nMean,1,1")
+    with pytest.raises(InputError, match=r":4, column 1: 'Mean': .*a site or a summary"):
+        GroundSpec(coordinates=tmp_path / "sites.csv").draw(2)
+    (tmp_path / "sites.csv").write_text("name,x,y\na,0,0\nb,2,2\nOslo,,")
+    (note,) = GroundSpec(coordinates=tmp_path / "sites.csv").draw(2).notes
+    assert note == "Line 4 of sites.csv has no coordinates and is left out."
+
+
 def test_swapped_coordinates_name_their_cell(tmp_path):
     (tmp_path / "sites.csv").write_text("city,lat,lon\nTokyo,139.7,35.7")
     with pytest.raises(InputError, match=r":2, column 2: '139\.7': a latitude lies within 90"):
