@@ -23,15 +23,7 @@ def command(
     Writes report.html, the CSV files, the ranking as LaTeX and Markdown, and each figure as SVG
     and PDF.
     """
-    from testbed.reports.fairness import flags
-    from testbed.results.publish import PAGE, report
+    from testbed.cli._printing import print_results
+    from testbed.results.publish import report
 
-    results, out = report(folders, out, baseline, figures=figures)
-    if as_json:
-        click.echo(results.summary.to_json(orient="records", double_precision=15))
-        return
-    for comparison, (title, verdict) in zip(results.comparisons, results.verdicts, strict=True):
-        click.echo(f"{title}\n  {verdict}")
-        for flag in flags(comparison):
-            click.echo(f"  ! {flag.title}: {flag.text}")
-    click.echo(f"Wrote {out / PAGE}")
+    print_results(*report(folders, out, baseline, figures=figures), as_json)

@@ -32,21 +32,17 @@ def command(
     as_json: bool,
 ) -> None:
     """Measure a campaign and write its report. Run again, it resumes."""
-    from testbed.campaign import running, summary
+    from testbed.campaign import running
+    from testbed.campaign.dry_run import dry_run as plan_only
+    from testbed.cli._printing import print_dry_run, print_results
     from testbed.errors import RunError
 
     if dry_run:
-        forecast = summary.forecast(running.set_up(campaign, out, machine), jobs)
-        if as_json:
-            echo_json(forecast)
-        else:
-            summary.print_forecast(forecast)
+        told = plan_only(running.set_up(campaign, out, machine), jobs)
+        (echo_json if as_json else print_dry_run)(told)
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     results = running.run(campaign, out, machine=machine, jobs=jobs)
-    if as_json:
-        click.echo(results.summary.to_json(orient="records", indent=1, double_precision=15))
-    else:
-        summary.print_results(results)
+    print_results(results, results.path, as_json)
     if not results.ok:
         raise RunError("some trials have no sound result. Running again tries only those.")

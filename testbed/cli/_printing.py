@@ -1,0 +1,85 @@
+"""Tables on standard output: the rankings, and the plan of a dry run."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from testbed.reports.ranking import Comparison
+    from testbed.results.tables import Results
+
+_WORDS = "topology", "fidelity", "source"  # the columns that are set flush left
+
+
+def print_results(results: "Results", folder: Path, as_json: bool) -> None:
+    from testbed.reports.fairness import flags
+    from testbed.reports.verdict import judge
+    from testbed.results.publish import PAGE
+
+    if as_json:
+        click.echo(results.summary.to_json(orient="records", indent=1, double_precision=15))
+        return
+    console = _console()
+    for comparison in results.comparisons:
+        console.print(f"\n{comparison.title}", style="bold", soft_wrap=True)
+        console.print(_ranking(comparison))
+        console.print(str(judge(comparison)), soft_wrap=True)
+        for flag in flags(comparison):
+            style = "yellow" if flag.grave else None
+            console.print(f"  ! {flag.title}: {flag.text}", style=style, soft_wrap=True)
+    console.print(f"\nReport: {folder / PAGE}", soft_wrap=True)
+
+
+def print_dry_run(told: dict[str, Any]) -> None:
+    from testbed.campaign.forecast import spoken
+
+    console = _console()
+    table = _table("topology", "nodes", "source", "trials", "to run", "core time")
+    for row in told["topologies"]:
+        *cells, seconds = row.values()
+        table.add_row(*map(str, cells), spoken(seconds) if seconds else "")
+    console.print(table)
+    for line in *(f"Warning: {text}" for text in told["warnings"]), told["summary"]:
+        console.print(line, soft_wrap=True)
+    console.print(f"Nothing was run. Results would go to {told['out']}.", soft_wrap=True)
+
+
+def _ranking(comparison: "Comparison") -> Table:
+    from testbed.reports import table as report
+
+    cells = report.Table(comparison)
+    heads = {"links": "links", "ports": "ports", "loss_pct": "loss %"}
+    heads |= {"throughput_mbps": "Mbit/s", "total_mbps": "total"}
+    extras = {measure: head for measure, head in heads.items() if measure in cells.extras}
+    ranked = "Mbit/s per flow" if comparison.first.bulk else "mean ms"
+    table = _table("rank", "topology", "nodes", ranked, "95%", *extras.values(), "fidelity")
+    for entry in comparison.entries:
+        table.add_row(
+            cells.rank(entry).text,
+            entry.label,
+            str(entry.first.nodes),
+            cells.cell(entry, comparison.measure).text,
+            cells.interval(entry),
+            *(cells.cell(entry, measure).text for measure in extras),
+            entry.fidelity,
+            style="red" if entry.mark else None,
+        )
+    return table
+
+
+def _console() -> Console:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 1000  # a log keeps each row whole
+    return console
+
+
+def _table(*heads: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for head in heads:
+        table.add_column(head, justify="left" if head in _WORDS else "right", overflow="fold")
+    return table
