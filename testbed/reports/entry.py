@@ -36,6 +36,11 @@ class Entry:
     def marked_label(self) -> str:
         return f"{self.label} ({self.mark})" if self.mark else self.label
 
+    @property
+    def drawn(self) -> bool:
+        """Whether another repetition could differ. A run of only one does not record that."""
+        return bool(self.first.varied) or self.first.run.campaign.get("repetitions") == 1
+
     def by_repetition(self, measure: str) -> dict[int, float]:
         values = {trial.repetition: trial.values[measure] for trial in self.used or self.trials}
         return {key: value for key, value in values.items() if not math.isnan(value)}
@@ -69,10 +74,10 @@ class Entry:
         mine, theirs = self.by_repetition(measure), other.by_repetition(measure)
         if not (mine and theirs):
             return stats.Difference(math.nan)
-        if self.first.varied and other.first.varied and self.first.run.seed == other.first.run.seed:
+        if self.drawn and other.drawn and self.first.run.seed == other.first.run.seed:
             shared = [key for key in mine if key in theirs]
             return stats.paired(*(np.array([side[k] for k in shared]) for side in (mine, theirs)))
         samples = self.sample(measure), other.sample(measure)
-        if any(e.first.varied and len(s) < 2 for e, s in zip((self, other), samples, strict=True)):
+        if any(e.drawn and len(s) < 2 for e, s in zip((self, other), samples, strict=True)):
             return stats.Difference(self.mean(measure) - other.mean(measure))  # one random draw
         return stats.welch(*samples)

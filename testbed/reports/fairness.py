@@ -23,8 +23,9 @@ class Flag(NamedTuple):
 
 
 def flags(comparison: Comparison) -> list[Flag]:
-    checks = _unsound, _requirements, _losses, _grounds, _placements, _equipment, _traffic, _notes
-    return [flag for check in checks for flag in check(comparison)]
+    results = _unsound, _repetitions, _requirements, _losses
+    conditions = _grounds, _placements, _equipment, _traffic, _notes
+    return [flag for check in (*results, *conditions) for flag in check(comparison)]
 
 
 def run_differences(study: Study) -> dict[str, list[str]]:
@@ -57,6 +58,15 @@ def _unsound(comparison: Comparison) -> Iterator[Flag]:
             f"Queues or configured faults, not the emulator, set the result of {listed(congested)}."
         )
         yield Flag("Congested", text)
+
+
+def _repetitions(comparison: Comparison) -> Iterator[Flag]:
+    drawn = (entry for entry in comparison.ranks if entry.drawn)
+    for paired in grouped(drawn, lambda entry: entry.first.run.seed).values():
+        if len({tuple(trial.repetition for trial in entry.sound) for entry in paired}) > 1:
+            text = "Each mean is over all of its repetitions, but a difference only over those"
+            yield Flag("Unequal repetitions", f"{text} that both topologies ran.", grave=True)
+            return
 
 
 def _requirements(comparison: Comparison) -> Iterator[Flag]:

@@ -68,6 +68,9 @@ def _headline(comparison: Comparison, best: Entry, second: Entry) -> str:
         return f"{best.label} ranks first: the others lost more packets"
     if math.isnan(comparison.difference(best, second).p):
         return f"{best.label} is ahead, untested"
+    rivals = (e for e in comparison.ranks if e is not best and e not in comparison.lossy)
+    if unbeaten := [entry.label for entry in rivals if not comparison.beats(best, entry)]:
+        return f"{best.label} leads, but is not shown to beat {listed(unbeaten)}"
     return f"{best.label} wins"
 
 
@@ -95,9 +98,12 @@ def _certainty(comparison: Comparison, best: Entry, second: Entry) -> Fact:
         return Fact("Certainty", "A tie", "the gap is within the emulator's own error")
     p = comparison.difference(best, second).p
     if math.isnan(p):
-        cause = "one repetition" if len(best.used) == 1 else "nothing varied"
+        once = len(best.used) == 1 or len(second.used) == 1
+        cause = "one repetition" if once else "nothing varied"
         return Fact("Certainty", "No test", cause)
-    detail = f"{counted(len(best.used), 'repetition')}, Holm-corrected"
+    # One that does not vary enters as a constant, however often it was measured.
+    repetitions = min((len(e.used) for e in (best, second) if e.drawn), default=len(best.used))
+    detail = f"{counted(repetitions, 'repetition')}, Holm-corrected"
     if not comparison.beats(best, second):
         detail = f"{detail}; more may tell them apart"
     return Fact("Certainty", f"p {'= ' * (p >= 0.001)}{p_value(p)}", detail)

@@ -122,6 +122,8 @@ def test_a_fixed_topology_is_tested_as_a_constant():
     )
     assert "Unequal ground" in titles(comparison)
     assert "No interval for file" in what_varied(comparison)
+    once = ranked(trials("file", [3.0], varied=[]), trials("drawn", GROUND))
+    assert "(5 repetitions, Holm-corrected)" in str(judge(once))
 
 
 @pytest.mark.parametrize("fault", ["unfaithful", "failed", "pending"])
@@ -207,3 +209,13 @@ def test_noise_never_lifts_a_topology_above_one_with_a_better_mean():
     wild = trials("wild", GROUND + np.array([30, -4, 20, -3, 0]))
     comparison = ranked(trials("best", GROUND), trials("close", GROUND + 0.5 + NOISE), wild)
     assert ranks(comparison) == {"best": 1, "close": 2, "wild": 2}
+    assert judge(comparison).headline == "best leads, but is not shown to beat wild"
+
+
+@pytest.mark.parametrize(("seed", "gap"), [(1, 0), (2, 2.8)])
+def test_a_run_of_one_repetition_is_one_draw_and_no_constant(seed, gap):
+    once = Run("once", seed, "virtual", "0", {"repetitions": 1})
+    comparison = ranked(trials("five", GROUND), trials("one", GROUND[:1], run=once, varied=[]))
+    difference = comparison.difference(*comparison.listed)
+    assert difference.mean == pytest.approx(gap) and np.isnan(difference.p)
+    assert ("Unequal repetitions" in titles(comparison)) == (seed == RUN.seed)
