@@ -4,6 +4,7 @@ Names load on first use: the agent imports this package on machines that have no
 dependencies, and `testbed --help` must not wait for them.
 """
 
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -58,10 +59,18 @@ _HOMES = {
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'testbed' has no attribute {name!r}")
-    return getattr(import_module(f"testbed.{_HOMES[name]}"), name)
+def load_on_first_use(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
+    """A `__getattr__` for a package, given the module within it that each name lives in."""
+
+    def find(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(f"{package}.{homes[name]}"), name)
+
+    return find
+
+
+__getattr__ = load_on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

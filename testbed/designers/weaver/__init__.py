@@ -1,7 +1,8 @@
 """Weaver turns a service requirement into a concrete configuration. Names load on first use."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from testbed import load_on_first_use
 
 if TYPE_CHECKING:
     from testbed.designers.weaver.checker import check as check
@@ -26,9 +27,4 @@ _HOMES = {
     "write_configuration": "output",
 }
 __all__ = sorted(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = load_on_first_use(__name__, _HOMES)
