@@ -83,14 +83,18 @@ def _serve(line: socket.socket) -> None:
 
 def _load_users_app(source: str) -> None:
     """Start an app beside those that already run, as os-ken's manager would have."""
-    from os_ken.base.app_manager import AppManager
+    from os_ken.base import app_manager
 
+    # os-ken finds who requires an app by counting stack frames, which the alias throws off.
+    required: list[str] = []
+    app_manager.require_app = lambda name, api_style=False: required.append(name)
     ryu_alias.install()
-    _USERS_APP.write_text(source)
-    running, apps = AppManager.get_instance(), AppManager()
+    _USERS_APP.write_bytes(source.encode("latin-1"))
+    running, apps = app_manager.AppManager.get_instance(), app_manager.AppManager()
     apps.load_apps([str(_USERS_APP)])
     if not apps.applications_cls:
         raise ValueError("it defines no subclass of RyuApp or OSKenApp")
+    apps.load_apps(map(ryu_alias.real_name, required))
     for name in running.applications_cls.keys() & apps.applications_cls.keys():
         del apps.applications_cls[name]
     apps.instantiate_apps(**apps.create_contexts())

@@ -90,16 +90,31 @@ class BatchSwitch(_LazyShell, OVSSwitch):  # type: ignore[misc]
         super().__init__(name, **params | {"inNamespace": True})  # or it runs `ifconfig lo up`
         self.inNamespace = False
         self.controlIntf = _Card("lo", self, port=0)
+        self._stopped = False
 
     def start(self, controllers: list[RemoteController]) -> None:
-        pass
+        if self._stopped:
+            self._set_ports(up=True)
+
+    def stop(self, deleteIntfs: bool = True) -> None:
+        """Mininet would delete the bridge, and with it the routes."""
+        self._set_ports(up=False)
+
+    def _set_ports(self, up: bool) -> None:
+        self._stopped = not up
+        for name in self._numbered_ports():
+            system.set_state(name, up)
+
+    def _numbered_ports(self) -> dict[str, int]:
+        return {card.name: number for number, card in self.intfs.items() if number}
+
+    def dpctl(self, command: str, *args: str) -> Any:
+        """Left alone, ovs-ofctl speaks only OpenFlow 1.0."""
+        return super().dpctl(command, "-O", self.protocols, *args)
 
     @classmethod
     def batchStartup(cls, switches: list["BatchSwitch"]) -> list["BatchSwitch"]:
-        bridges = {
-            switch.name: (switch.dpid, {card.name: n for n, card in switch.intfs.items() if n})
-            for switch in switches
-        }
+        bridges = {switch.name: (switch.dpid, switch._numbered_ports()) for switch in switches}
         controller = f"tcp:127.0.0.1:{CONTROLLER_PORT}"
         switching.add_bridges(bridges, controller, switches[0].protocols.split(","))
         return switches

@@ -22,7 +22,7 @@ class NetworkPlan(TypedDict):
     hosts: list[int]  # the switch of each
     links: list[tuple[int, int]]
     openflow: list[str]  # the versions that switches offer
-    app: str | None  # the source of the user's controller
+    app: str | None  # the file of the user's controller, a character for each byte
     entropy: str
 
 
@@ -36,7 +36,8 @@ class Shape(NamedTuple):
     queue: int
 
 
-Rule = tuple[int, dict[str, Any], list[int]]  # a switch, an OpenFlow match, ports to choose from
+Match = tuple[tuple[str, Any], ...]  # OpenFlow's fields and their values
+Rule = tuple[int, dict[str, Any], list[int]]  # a switch, a match, ports to choose from
 
 
 class Table(TypedDict):

@@ -1,31 +1,27 @@
 """One round from its plan to its raw results: route, warm, shape, run, and watch the machine."""
 
 import shutil
-import signal
-import subprocess
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from operator import sub
-from pathlib import Path
 
 from mininet.net import Mininet
 
 from testbed.agent import plan, system
+from testbed.agent.capture import Capture
 from testbed.agent.controller import Controller
+from testbed.agent.health import watch
 from testbed.agent.network import BatchHost
 from testbed.agent.plan import NetworkPlan, RoundPlan, Shape, Tracer
 from testbed.agent.shaping import Shaper, unhindered
-from testbed.agent.stage import Cues, FlowStage, sleep_until, take_priority
+from testbed.agent.stage import Cues, FlowStage, take_priority
 from testbed.agent.switching import OpenVSwitch
 from testbed.agent.system import SCRATCH, Breakdown
 from testbed.agent.tracing import Tracing
 from testbed.agent.wire import Message
 from testbed.traffic.base import Output
 
-_LOOKS, _REPORTS = 60, 10  # in a round: at the machine's health, and to the orchestrator
-_CAPTURED_BYTES = 128
 _SPARE_BYTES = 1 << 20
 
 
@@ -76,7 +72,7 @@ class Rounds:
 
     def run(self, round_: RoundPlan) -> Message:
         routes = self.prepare(round_)
-        captures = {host: self._start_capture(host) for host in round_["captures"]}
+        captures = {host: Capture(self._hosts[host]) for host in round_["captures"]}
         before = self._shaper.counters()
         cues = Cues(len(round_["flows"]))
         stages = [FlowStage(one, self._hosts, round_["dilation"], cues) for one in round_["flows"]]
@@ -90,7 +86,9 @@ class Rounds:
                 self._check(flows[-1:])
         cues.release()
         failures = pool.submit(self._play, round_["timeline"], cues)
-        health = pool.submit(self._watch, cues, round_["seconds"], flows).result()
+        health = pool.submit(
+            watch, cues, round_["seconds"], lambda: self._check(flows), self._report
+        ).result()
         cues.clear_up.set()
         blobs = {
             f"{number}/{name}": blob
@@ -101,10 +99,7 @@ class Rounds:
         health["reroute_s"] = self._controller.ask("slowest reroute") if round_["timeline"] else 0
         pool.shutdown()
         self._check(flows)
-        for host, capture in captures.items():
-            capture.send_signal(signal.SIGTERM)
-            capture.communicate()
-            blobs[f"capture/{host}"] = _capture_file(host).read_bytes()
+        blobs |= {f"capture/{host}": capture.stop() for host, capture in captures.items()}
         for stage in stages:
             shutil.rmtree(stage.folder)
         counters = [
@@ -116,27 +111,6 @@ class Rounds:
     def _take_priority(self) -> None:
         if self._virtual_time:  # the machine is ours alone
             take_priority()
-
-    def _watch(self, cues: Cues, seconds: float, flows: list[Future[Output]]) -> dict[str, float]:
-        """The busiest CPU's load, and how late a sleeping thread wakes, while the flows send."""
-        step_s, late_s = max(seconds / _LOOKS, 0.002), [0.0]
-        sleep_until(cues.start)
-        idle_s, load, look = _idle_s(), None, 0
-        while load is None or not cues.ended.is_set():
-            look += 1
-            due = time.monotonic() + (step_s if load is None else max(step_s, 1.0))
-            cues.ended.wait(due - time.monotonic())
-            elapsed = time.monotonic() - cues.start
-            if load is None and not cues.ended.is_set():
-                late_s.append(time.monotonic() - due)
-            if load is None and (elapsed >= seconds or cues.ended.is_set()):
-                # Idle time is counted in hundredths of a second.
-                load = max(0.0, 1 - (min(map(sub, _idle_s(), idle_s)) + 0.01) / elapsed)
-            if load is not None or look % (_LOOKS // _REPORTS) == 0:
-                self._check(flows)
-            if load is None and look % (_LOOKS // _REPORTS) == 0:
-                self._report(elapsed / seconds)
-        return {"load": load, "late_s": sorted(late_s)[int(0.9 * len(late_s))]}
 
     def _check(self, flows: list[Future[Output]]) -> None:
         if shutil.disk_usage(SCRATCH).free < _SPARE_BYTES:  # D-ITG would drop its log in silence
@@ -156,25 +130,3 @@ class Rounds:
                 for name in self._interfaces[2 * link : 2 * link + 2]:
                     system.set_state(name, up=link in down)
             down = set(links)
-
-    def _start_capture(self, host: int) -> "subprocess.Popen[bytes]":
-        command = ["tcpdump", "-n", "-Z", "root", "--immediate-mode", "--nano", "-B", "32768"]
-        command += "-i", f"{plan.host_name(host)}-eth0", "-s", str(_CAPTURED_BYTES)
-        with self._hosts[host].entered():
-            capture = subprocess.Popen(
-                [*command, "-w", _capture_file(host)], stderr=subprocess.PIPE
-            )
-        assert capture.stderr
-        if b"listening on" not in (said := capture.stderr.readline()):
-            raise Breakdown(f"tcpdump failed: {said.decode(errors='replace')}")
-        return capture
-
-
-def _capture_file(host: int) -> Path:
-    return SCRATCH / f"{host}.pcap"
-
-
-def _idle_s() -> list[float]:
-    """How long each CPU has been idle."""
-    rows = map(str.split, Path("/proc/stat").read_text().splitlines()[1:])
-    return [(int(row[4]) + int(row[5])) / 100 for row in rows if row[0].startswith("cpu")]

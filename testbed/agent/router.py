@@ -14,10 +14,9 @@ from os_ken.lib import hub
 from os_ken.ofproto.ofproto_protocol import ProtocolDesc
 
 from testbed.agent import plan, wire
-from testbed.agent.plan import NetworkPlan, RoutingPlan
+from testbed.agent.plan import Match, NetworkPlan, RoutingPlan
 from testbed.agent.wire import Message
 
-Match = tuple[tuple[str, Any], ...]
 Action = tuple[Literal["port", "group"], int]
 Rules = dict[tuple[int, Match], Action]
 
@@ -34,6 +33,7 @@ class Router(OSKenApp):  # type: ignore[misc]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
+        self.name = "testbed router"  # os-ken needs it unique, and a user's app may be a Router
         self.switches: dict[int, Any] = {}
         self.tables: dict[frozenset[int], Rules] = {}
         self.installed: Rules = {}
@@ -42,6 +42,7 @@ class Router(OSKenApp):  # type: ignore[misc]
         self.passive = False  # beside the user's app
         self.news = hub.Queue()  # an item whenever a switch connects or confirms
         self.unconfirmed = 0
+        self.installing = hub.Semaphore()
         self.began = self.slowest_s = 0.0  # of rerouting
         self.errors: list[str] = []
         hub.spawn(self._serve)
@@ -93,6 +94,11 @@ class Router(OSKenApp):  # type: ignore[misc]
                 self.news.get(timeout=_PATIENCE_S)
         except hub.QueueEmpty:
             raise TimeoutError(f"the switches did not {what}") from None
+
+    def _reroute(self, rules: Rules) -> None:
+        """os-ken lets others run once 16 messages wait, so a later table could be overwritten."""
+        with self.installing:
+            self._install(rules)
 
     def _install(self, rules: Rules) -> None:
         self.began = self.began if self.unconfirmed else time.monotonic()
@@ -147,7 +153,7 @@ class Router(OSKenApp):  # type: ignore[misc]
             (self.down.add if failed else self.down.discard)(place)
             links = frozenset(self.link_at[place] for place in self.down)
             if links in self.tables:
-                hub.spawn_after(self.reroute_after_s, self._install, self.tables[links])
+                hub.spawn_after(self.reroute_after_s, self._reroute, self.tables[links])
 
 
 @functools.cache  # many switches share a rule, and os-ken is slow to encode one

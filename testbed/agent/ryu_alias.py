@@ -1,9 +1,14 @@
 """Lets a Ryu app import os-ken, which is Ryu under other names."""
 
+import re
 import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+
+
+def real_name(module: str) -> str:
+    return re.sub(r"^ryu\b", "os_ken", module)
 
 
 class _Alias:
@@ -14,7 +19,7 @@ class _Alias:
         pass
 
     def exec_module(self, module: ModuleType) -> None:
-        real = import_module("os_ken" + module.__name__.removeprefix("ryu"))
+        real = import_module(real_name(module.__name__))
         for name in [name for name in vars(real) if "OSKen" in name]:
             setattr(real, name.replace("OSKen", "Ryu"), getattr(real, name))
         sys.modules[module.__name__] = real

@@ -33,7 +33,7 @@ def interact(
     for standard in range(3):
         os.dup2(tty, standard)
     sys.stdout = open(1, "w", buffering=1, closefd=False)  # noqa: SIM115
-    prompted = threading.Semaphore(0)
+    prompted, left = threading.Semaphore(0), threading.Event()
 
     def type_keys() -> None:
         while True:
@@ -44,7 +44,7 @@ def interact(
 
     def show_screen() -> None:
         shown = b""
-        while not shown.endswith(_END):
+        while not (shown.endswith(_END) and left.is_set()):  # a command may print _END too
             shown = shown[-len(_PROMPT) :] + (text := os.read(screen, 4096))
             send(Message("screen", blobs={"text": text.removesuffix(_END)}))
             if shown.endswith(_PROMPT):
@@ -57,5 +57,6 @@ def interact(
 
     setLogLevel("output")
     CLI(net, stdin=sys.stdin)
+    left.set()
     os.write(tty, _END)
     showing.join()

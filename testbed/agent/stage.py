@@ -16,6 +16,7 @@ from testbed.traffic import PROBES
 from testbed.traffic.base import Output, ProbeError
 
 _SETUP_S = 120.0
+_LONGEST_POLL_MS = 2**31 - 1
 _WAKING_S = 0.0005  # for each thread, between the last set-up and the start
 
 
@@ -101,7 +102,9 @@ class FlowStage:
     def await_exit(self, process: "subprocess.Popen[bytes]", seconds: float) -> int:
         handle, ended = os.pidfd_open(process.pid), select.poll()  # Popen.wait would poll
         ended.register(handle, select.POLLIN)
-        in_time = ended.poll(min(1000 * (seconds + 10 * self.setup_s + _SETUP_S), 2**31 - 1))
+        deadline, in_time = time.monotonic() + seconds + 10 * self.setup_s + _SETUP_S, False
+        while not in_time and (left_s := deadline - time.monotonic()) > 0:
+            in_time = bool(ended.poll(min(1000 * left_s, _LONGEST_POLL_MS)))
         os.close(handle)
         if not in_time:
             raise self.failure("a program did not end")

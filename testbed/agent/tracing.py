@@ -10,11 +10,11 @@ from testbed.agent import plan
 from testbed.agent.network import BatchHost
 from testbed.agent.plan import Ports, Tracer
 from testbed.agent.system import Breakdown
+from testbed.traffic.base import keep_all_packets
 
 _PROTOCOLS = {"icmp": socket.IPPROTO_ICMP, "tcp": socket.IPPROTO_TCP, "udp": socket.IPPROTO_UDP}
 _MARK, _SERIAL = b"\0testbed", struct.Struct("!II")
 _ETH_P_ALL, _ARP = 3, b"\x08\x06"
-_SO_RCVBUFFORCE = 33
 _PATIENCE_S = 90.0  # spanning tree takes 30 to 50 s to open its ports
 _ECHOES = 20
 
@@ -30,7 +30,7 @@ class Tracing:
         routes: dict[int, list[int]] = {}
         deadline = time.monotonic() + _PATIENCE_S + 10 * hop_s
         with socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_ETH_P_ALL)) as tap:
-            tap.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 1 << 29)
+            keep_all_packets(tap)
             while True:
                 due = {n: one for n, one in enumerate(tracers) if settle or n not in routes}
                 found = self._trace(tap, due, hop_s + 1)

@@ -87,8 +87,7 @@ def _link_faults(layout: Layout) -> Iterator[tuple[str, str]]:
 def _controller_faults(settings: EmulationSpec) -> Iterator[str]:
     if settings.controller:
         try:
-            source = settings.controller.read_text(encoding="utf-8-sig")
-            compile(source, settings.controller, "exec")
+            compile(settings.controller.read_bytes(), settings.controller, "exec")
         except (OSError, SyntaxError, ValueError) as error:
             yield f"the controller cannot be read: {error}"
 

@@ -78,7 +78,6 @@ def frames_per_s(layout: Layout, flows: Sequence[Flow], paths: Sequence[list[int
             mbps = min((link.bandwidth_mbps or float("inf")) / share for link, share in links)
             rate = 125_000 * mbps / frames.LARGEST_FRAME
         else:
-            size = float(frames.on_the_wire(probe.transport, probe.payload))
-            rate = probe.packets_per_s * -(-size // frames.LARGEST_FRAME)
-        rates.append(rate * (1 if probe.transport == "udp" else 2))
+            rate = probe.packets_per_s * frames.per_packet(probe)
+        rates.append(rate * probe.directions)
     return rates

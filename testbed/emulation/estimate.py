@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from testbed.emulation import frames
 from testbed.emulation.flows import HEAD_START_S, Flow, Workload, wave_count
 from testbed.emulation.layout import Layout
-from testbed.emulation.patterns import Names, Pair, pairs
+from testbed.emulation.patterns import ROOTED, Names, Pair, pairs
 from testbed.emulation.spec import MOST_DILATION, EmulationSpec, TrafficSpec
 from testbed.topology.model import Topology
 
@@ -58,16 +58,15 @@ def _flow_count(topology: Topology, entry: TrafficSpec, names: Names) -> int:
 
 def _frames_per_s(topology: Topology, entry: TrafficSpec, flows: int) -> float:
     """Of all the entry's flows, replies included."""
-    probe, ways = entry.options, 1 if entry.options.transport == "udp" else 2
+    probe, ways = entry.options, entry.options.directions
     if probe.bulk:
         rates = sorted(link.bandwidth_mbps or 0 for link in topology.links)
-        narrow = 3 if entry.pattern in ("to-root", "from-root", "incast") else len(rates)
+        narrow = 3 if entry.pattern in ROOTED else len(rates)
         mbps = rates[len(rates) // 2] * min(flows // entry.streams, narrow, len(rates))
         return _STREAMING * ways * 125_000 * mbps / frames.LARGEST_FRAME
     if entry.pattern == "required":
         return probe.packets_per_s * sum(pair.weight for pair in _pairs(topology, entry, None))
-    size = float(frames.on_the_wire(probe.transport, probe.payload))
-    return ways * flows * probe.packets_per_s * math.ceil(size / frames.LARGEST_FRAME)
+    return ways * flows * probe.packets_per_s * frames.per_packet(probe)
 
 
 def memory_mb(topology: Topology, flows: Sequence[Flow]) -> int:

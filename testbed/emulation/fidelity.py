@@ -126,9 +126,9 @@ def _longest_waits_ms(round_: Round, outcome: Outcome) -> Floats:
     frames_at_once, bursty = Counter[int](), set[int]()
     for one in outcome.flows:
         probe = one.flow.probe
-        size = float(frames.on_the_wire(probe.transport, probe.payload))
+        count = frames.per_packet(probe)
         for arc in one.arcs:
-            frames_at_once[arc] += math.ceil(size / frames.LARGEST_FRAME)
+            frames_at_once[arc] += count
             if probe.random or probe.transport == "tcp":
                 bursty.update((arc, arc ^ 1))
     seconds = min(flow.probe.seconds for flow in round_.flows)

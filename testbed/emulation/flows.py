@@ -44,7 +44,7 @@ class Flow:
         like = self.probe.transport, self.port, frames.may_fragment(self.probe)
         there = Tracer(self.source, self.destination, *like)
         back = Tracer(self.destination, self.source, *like)
-        return [there] if self.probe.transport == "udp" else [there, back]
+        return [there, back][: self.probe.directions]
 
 
 def waves(layout: Layout, workload: Workload) -> list[list[Flow]]:

@@ -1,5 +1,7 @@
 """The bytes that a payload puts on a link: Ethernet's header counts, its preamble and CRC not."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -20,3 +22,8 @@ def on_the_wire(transport: Transport, payload: ArrayLike) -> NDArray[np.float64]
     size = np.asarray(payload, float)
     size, room = (size, TCP_SEGMENT) if transport == "tcp" else (size + _DATAGRAM_HEADER, _FRAGMENT)
     return np.asarray(size + np.ceil(size / room) * (LARGEST_FRAME - room))
+
+
+def per_packet(probe: Probe) -> int:
+    """How many frames carry a packet of the mean size."""
+    return math.ceil(on_the_wire(probe.transport, probe.payload) / LARGEST_FRAME)

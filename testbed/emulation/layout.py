@@ -91,7 +91,7 @@ class Layout:
     def plan(self) -> NetworkPlan:
         network = self._wiring()
         if self.settings.controller:
-            network["app"] = self.settings.controller.read_text(encoding="utf-8-sig")
+            network["app"] = self.settings.controller.read_bytes().decode("latin-1")
             network["openflow"] = _ANY_OPENFLOW
         elif self.settings.routing == "ecmp":
             network["openflow"] = ["OpenFlow15"]  # 1.3 cannot say what a select group hashes

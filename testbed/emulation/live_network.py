@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 
 from testbed.agent.wire import Message
 from testbed.emulation import estimate
-from testbed.emulation.conversation import Conversation, conversation
 from testbed.emulation.layout import Layout
 from testbed.emulation.outcome import Outcome, read_outcome
 from testbed.emulation.rounds import Round
 from testbed.machines.base import Machine
+from testbed.machines.conversation import Conversation, conversation
 
 Progress = Callable[[float, str | None], None]  # of the round; what is going on, if not traffic
 _LEAST_MEMORY_MB = 1200  # so that one VM serves all small rounds

@@ -15,7 +15,7 @@ from testbed.errors import InputError
 from testbed.topology.blueprint import Blueprint, RequiredFlow
 from testbed.topology.demand import DemandFile, demand_matrix
 
-_HOT_SHARE = 0.5
+ROOTED = "to-root", "from-root", "incast"
 Names = Sequence[str] | None  # of the sites, where the ground has labels
 
 
@@ -36,10 +36,9 @@ def demand_of(
         if entry.matrix:
             demand = demand_matrix(DemandFile(file=entry.matrix), n, root, names)
         elif entry.pattern == "hotspot":
-            share = _HOT_SHARE if entry.share is None else entry.share
-            demand = share * n * rooted + (1 - share) * uniform
+            demand = entry.hot_share * n * rooted + (1 - entry.hot_share) * uniform
         else:
-            demand = rooted if entry.pattern in ("to-root", "from-root", "incast") else uniform
+            demand = rooted if entry.pattern in ROOTED else uniform
         total += demand / (demand.sum() or 1)
     return total / total.max() if total.any() else demand_matrix("uniform", n)
 
@@ -112,8 +111,7 @@ def _hotspot(
     hot = [root, *draw.sample(rest, (traffic.hotspots or 1) - 1)]
     hot_nodes = {layout.hosts[host][0] for host in hot}
     cold = [host for host in hosts if layout.hosts[host][0] not in hot_nodes]
-    share = _HOT_SHARE if traffic.share is None else traffic.share
-    drawn = draw.sample(cold, min(len(cold), round(share * len(hosts))))
+    drawn = draw.sample(cold, min(len(cold), round(traffic.hot_share * len(hosts))))
     to_hot = dict(zip(drawn, itertools.cycle(hot), strict=False))
     for host in hosts:
         target = to_hot.get(host, host)

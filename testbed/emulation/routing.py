@@ -5,13 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
-from testbed.agent.plan import Rule, Table, Tracer, host_ip
+from testbed.agent.plan import Match, Rule, Table, Tracer, host_ip
 from testbed.emulation.layout import Layout
 from testbed.topology.routes import next_hops, shortest_paths
 
-Match = tuple[tuple[str, Any], ...]
 _IP, _ARP = ("eth_type", 0x0800), ("eth_type", 0x0806)
 _PROTOCOLS = {"tcp": 6, "udp": 17}
 

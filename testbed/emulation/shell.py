@@ -13,11 +13,11 @@ from testbed.agent.plan import RoundPlan, Tracer, host_ip, host_name, switch_nam
 from testbed.agent.wire import Message
 from testbed.emulation import estimate, routing
 from testbed.emulation.checks import network_faults
-from testbed.emulation.conversation import Conversation, conversation
 from testbed.emulation.layout import Layout
 from testbed.emulation.spec import EmulationSpec
 from testbed.errors import InputError
 from testbed.machines.base import Machine
+from testbed.machines.conversation import Conversation, conversation
 from testbed.topology.model import Topology
 
 _MOST_RULES = 300_000

@@ -1,14 +1,13 @@
-"""A workload's outcomes as the tables and files of its Measurement."""
+"""A workload's outcomes as the tables of its Measurement."""
 
 import math
-import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from testbed.agent.plan import host_name
+from testbed.emulation.captures import capture_files
 from testbed.emulation.fidelity import Verdict
 from testbed.emulation.layout import Layout
 from testbed.emulation.measurement import Measurement
@@ -16,7 +15,6 @@ from testbed.emulation.outcome import Floats, FlowOutcome, Outcome
 from testbed.topology.blueprint import RequiredFlow
 
 _DELIVERED = 0.99  # of a required flow's packets and rate
-_PCAP_HEADER, _PCAP_RECORD, _PCAP_TIME = 24, struct.Struct("<4I"), struct.Struct("<2I")
 
 
 def tabulate(
@@ -67,8 +65,7 @@ def flow_row(layout: Layout, one: FlowOutcome) -> dict[str, Any]:
     arrived = one.arrived
     delays, arrivals_s = one.delay_ms[arrived], (one.sent_s + one.delay_ms / 1000)[arrived]
     # A slow flow's last packet stands for a whole interval, which may outlast the traffic.
-    intervals = math.ceil(round(probe.packets_per_s * probe.seconds, 6))
-    seconds = intervals / probe.packets_per_s if probe.steady else probe.seconds
+    seconds = probe.packets_due / probe.packets_per_s if probe.steady else probe.seconds
     row |= {
         "sent": len(arrived),
         "received": len(delays),
@@ -136,26 +133,3 @@ def link_table(layout: Layout, outcomes: Sequence[Outcome]) -> pd.DataFrame:
             "dropped": counters[:, 2],
         }
     )
-
-
-def capture_files(outcomes: Sequence[Outcome], dilation: float) -> dict[str, bytes]:
-    files = {}
-    for wave, outcome in enumerate(outcomes, 1):
-        firsts = (next(_records(data), (0, math.inf))[1] for data in outcome.captures.values())
-        origin = min(firsts, default=0)
-        for host, data in outcome.captures.items():
-            scaled = bytearray(data)
-            for at, moment in _records(data):
-                undilated = int(origin) + round((moment - origin) / dilation)
-                _PCAP_TIME.pack_into(scaled, at, *divmod(undilated, 10**9))
-            files[host_name(host) + f"-wave{wave}" * (len(outcomes) > 1) + ".pcap"] = bytes(scaled)
-    return files
-
-
-def _records(capture: bytes) -> Iterator[tuple[int, int]]:
-    """Where each packet's record lies in a nanosecond pcap, and its time."""
-    at = _PCAP_HEADER
-    while at + _PCAP_RECORD.size <= len(capture):
-        seconds, nanoseconds, kept, _ = _PCAP_RECORD.unpack_from(capture, at)
-        yield at, seconds * 10**9 + nanoseconds
-        at += _PCAP_RECORD.size + kept

@@ -1,8 +1,7 @@
 """An entry of a campaign's `traffic`: a probe's own options, a pattern, and sweeps over them."""
 
-import dataclasses
 import itertools
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -14,8 +13,9 @@ from pydantic import (
     model_validator,
 )
 
+from testbed.emulation import probe_keys
+from testbed.emulation.probe_keys import OPTIONS
 from testbed.inputs.spec import FilePath, Spec, suggestion
-from testbed.inputs.units import Bytes, Milliseconds, Seconds
 from testbed.traffic import PROBES
 from testbed.traffic.base import Probe
 
@@ -41,8 +41,7 @@ _PATTERN_KEYS = {
 }
 _REQUIRED_DEFAULTS = {"size": 1400, "duration": 1.0}
 _UNFRAGMENTED = 1472
-_UNITS = {"ms": Milliseconds, "s": Seconds, "B": Bytes}
-_OPTIONS = {name: {f.name: f for f in dataclasses.fields(kind)} for name, kind in PROBES.items()}
+_HOT_SHARE = 0.5
 
 
 class _Entry(Spec):
@@ -50,21 +49,10 @@ class _Entry(Spec):
     pattern: Pattern = "to-root"
 
 
-def _probe_keys() -> dict[str, Any]:
-    """A field for each option of any probe. Each probe's own bounds are checked afterwards."""
-    keys = {}
-    for name, kind in PROBES.items():
-        hints = get_type_hints(kind)
-        for key, option in _OPTIONS[name].items():
-            hint = _UNITS.get(option.metadata["unit"], hints[key])
-            keys[key] = hint | None, Field(None, description=option.metadata["about"])
-    return keys
-
-
 if TYPE_CHECKING:
     _ProbeKeys = _Entry
 else:
-    _ProbeKeys = create_model("_ProbeKeys", __base__=_Entry, **_probe_keys())
+    _ProbeKeys = create_model("_ProbeKeys", __base__=_Entry, **probe_keys.fields())
 
 
 class TrafficSpec(_ProbeKeys):
@@ -95,7 +83,7 @@ class TrafficSpec(_ProbeKeys):
             if isinstance(data.get(key), str):
                 data[key] = data[key].lower()
         preferred = _REQUIRED_DEFAULTS if data.get("pattern") == "required" else {}
-        for key, option in _OPTIONS.get(str(data.get("probe")), {}).items():
+        for key, option in OPTIONS.get(str(data.get("probe")), {}).items():
             if data.get(key) is None:
                 data[key] = preferred.get(key, option.default)
         for key, pattern in ("pairs", "pairs"), ("matrix", "demand"):
@@ -113,10 +101,8 @@ class TrafficSpec(_ProbeKeys):
             return value
         if key in _PATTERN_KEYS and info.data.get("pattern") not in (None, _PATTERN_KEYS[key]):
             raise ValueError(f"belongs to `pattern: {_PATTERN_KEYS[key]}`; remove it")
-        if probe and key in _OPTIONS[probe]:
-            _check_bounds(value, _OPTIONS[probe][key])
-        elif probe and any(key in options for options in _OPTIONS.values()):
-            raise ValueError(f"{probe} has no such key; its keys are {', '.join(_OPTIONS[probe])}")
+        if probe:
+            probe_keys.check(probe, key, value)
         return value
 
     @model_validator(mode="after")
@@ -139,8 +125,8 @@ class TrafficSpec(_ProbeKeys):
 
     def _check_required(self) -> None:
         free = {"size", "duration", "gaps", "gap_shape"}
-        keys = self.model_dump(include=set(_OPTIONS[self.probe]) - free)
-        changed = any(value != _OPTIONS[self.probe][key].default for key, value in keys.items())
+        keys = self.model_dump(include=set(OPTIONS[self.probe]) - free)
+        changed = any(value != OPTIONS[self.probe][key].default for key, value in keys.items())
         if self.probe != "ditg" or changed or self.streams > 1:
             raise ValueError(
                 "`pattern: required` sends each flow's own rate over UDP; use `probe: ditg`, "
@@ -165,7 +151,11 @@ class TrafficSpec(_ProbeKeys):
 
     @property
     def options(self) -> Probe:
-        return PROBES[self.probe](**{key: getattr(self, key) for key in _OPTIONS[self.probe]})
+        return PROBES[self.probe](**{key: getattr(self, key) for key in OPTIONS[self.probe]})
+
+    @property
+    def hot_share(self) -> float:
+        return _HOT_SHARE if self.share is None else self.share
 
     @property
     def needs_blueprint(self) -> bool:
@@ -216,13 +206,3 @@ class TrafficSpec(_ProbeKeys):
         entry = self.model_validate(keys)
         entry._swept = point
         return entry
-
-
-def _check_bounds(value: Any, option: "dataclasses.Field[Any]") -> None:
-    bounds, unit = option.metadata["bounds"], option.metadata["unit"] or ""
-    if "gt" in bounds and value <= bounds["gt"]:
-        raise ValueError(f"must be more than {bounds['gt']:g}{unit}")
-    if "ge" in bounds and value < bounds["ge"]:
-        raise ValueError(f"must be at least {bounds['ge']:g}{unit}")
-    if "le" in bounds and value > bounds["le"]:
-        raise ValueError(f"must be at most {bounds['le']:.0f}{unit}")

@@ -34,8 +34,8 @@ for level in 1 2 3; do
 done
 # Packets that the kernel defers must not wait behind the probes.
 chrt --fifo --pid 50 "$(pgrep -x ksoftirqd/0)"
-# Read what trials will run, so that the snapshot holds it.
-for program in ping ITGSend ITGRecv iperf3 ovs-appctl; do
+# The snapshot must hold all that trials run: while a program waits for the disk, time races on.
+for program in ping ITGSend ITGRecv iperf3 tcpdump ip tc python3 ovs-appctl ovs-vswitchd; do
     path=$(command -v $program)
     cat "$path" $(ldd "$path" | grep -o '/[^ ]*') > /dev/null
 done

@@ -3,13 +3,12 @@
 import shlex
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from testbed.agent import wire
-from testbed.errors import MachineError, RunError
+from testbed.errors import RunError
 from testbed.machines import building, qemu
 from testbed.machines.base import Machine
+from testbed.machines.conversation import conversation
 from testbed.machines.image import image_folder
 from testbed.machines.real import RealMachine
 
@@ -67,15 +66,9 @@ def _image() -> str:
 
 def _greet_agent(machine: Machine) -> str:
     machine.prepare()
-    with machine.connect() as connection:
-        connection.stream.settimeout(_PATIENCE_S)
-        with suppress(EOFError, OSError):
-            while (message := wire.receive(connection.stream.recv)).kind == "pulse":
-                with suppress(OSError):  # its last message may be yet to read
-                    connection.stream.sendall(wire.encode(message))
-            if message.kind == "waiting":
-                return "it starts, and would wait for another run that is using the machine"
-            if message.kind == "ready":
-                return ", ".join(f"{tool} {version}" for tool, version in message.body.items())
-            raise MachineError(message.body)
-        raise MachineError(connection.last_words())
+    with conversation(machine, 0, _PATIENCE_S) as agent:
+        while (message := agent.receive()).kind == "pulse":
+            pass
+    if message.kind == "waiting":
+        return "it starts, and would wait for another run that is using the machine"
+    return ", ".join(f"{tool} {version}" for tool, version in message.body.items())

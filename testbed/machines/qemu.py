@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -50,6 +51,36 @@ class Qemu:
                     return reply["return"]
         raise ConnectionError("QEMU has ended")
 
+    def save(self) -> bytes:
+        """Stop the guest, and give the state of all but the memory that is shared with a file."""
+        self.ask("stop")
+        with self._migration("migrate") as stream, stream.makefile("rb") as reader:
+            state = reader.read()
+        if (outcome := self.ask("query-migrate"))["status"] != "completed":
+            raise OSError(outcome.get("error-desc", outcome["status"]))
+        return state
+
+    def resume(self, state: bytes) -> None:
+        """Run on from what `save` gave. QEMU must have been started with `-incoming defer`."""
+        with self._migration("migrate-incoming") as stream:
+            stream.sendall(state)
+            while self.ask("query-status")["status"] == "inmigrate":
+                time.sleep(0.005)
+        self.ask("cont")
+
+    @contextmanager
+    def _migration(self, command: str) -> Iterator[socket.socket]:
+        """Through a socket: QEMU 11 refuses a file's descriptor, and 7 knows no `file:`."""
+        capability = {"capability": "x-ignore-shared", "state": True}
+        self.ask("migrate-set-capabilities", capabilities=[capability])
+        near, far = socket.socketpair()
+        with near:
+            with far:
+                self.ask("getfd", [far.fileno()], fdname="state")
+            self.ask(command, uri="fd:state")
+            near.settimeout(_PATIENCE_S)
+            yield near
+
     def console(self) -> str:
         """What the guest and QEMU have printed."""
         self._console.seek(0)
@@ -76,7 +107,7 @@ def started(options: Sequence[str]) -> Iterator[Qemu]:
             *(program(), "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
             *("-accel", "tcg", "-cpu", _CPU, "-nic", "none", "-serial", "stdio"),
             *("-chardev", f"socket,id=monitor,fd={far_monitor.fileno()}"),
-            *("-mon", "chardev=monitor,mode=control"),
+            *("-qmp", "chardev:monitor"),
             *("-chardev", f"socket,id=ssh,fd={far_serial.fileno()}"),
             *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=ssh"),
             *options,

@@ -4,31 +4,24 @@ Its memory is a file that each restored VM maps privately, so starting copies no
 """
 
 import hashlib
-import io
 import os
-import shlex
 import shutil
 import sys
-import tarfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from filelock import FileLock
 
 from testbed.agent.plan import READY
 from testbed.cache import cache_folder
 from testbed.errors import MachineError
-from testbed.machines import qemu
+from testbed.machines import qemu, seed
 from testbed.machines.image import ensure_image, image_folder
 from testbed.machines.launch import agent_code, agent_command
 from testbed.machines.qemu import Qemu, quoted
 
-_BOOT = Path(__file__).with_name("boot.sh")
 _BOOT_PATIENCE_S = 1200
 _UNUSED_FOR_S = 86_400  # after which another release's snapshot is deleted
 # An instruction a nanosecond. The odd kilohertz keeps the timer's calibration from rounding down,
@@ -41,13 +34,6 @@ _KERNEL_OPTIONS = (
     "mitigations=off norandmaps nokaslr init_on_alloc=0 apparmor=0 audit=0 ipv6.disable=1",
     "transparent_hugepage=never clearcpuid=rep_good psi=0 cgroup_disable=memory",
 )
-_SSHD = """HostKey /mnt/host_key
-AuthorizedKeysFile /mnt/user_key.pub
-AuthenticationMethods publickey
-StrictModes no
-LoginGraceTime 0
-MaxSessions 100
-"""
 
 
 def ensure_snapshot(memory_mb: int) -> Path:
@@ -55,7 +41,7 @@ def ensure_snapshot(memory_mb: int) -> Path:
     emulator = Path(qemu.program()).stat()
     image = ensure_image()
     recipe = [emulator.st_mtime_ns, (image / "disk").stat().st_mtime_ns, image, agent_command(True)]
-    sources = _BOOT, Path(__file__), Path(qemu.__file__)
+    sources = seed.BOOT, *map(Path, (__file__, qemu.__file__, seed.__file__))
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + agent_code())
     digest.update(repr(recipe).encode())
     folder = cache_folder("snapshots") / f"{digest.hexdigest()[:16]}-{memory_mb}"
@@ -73,19 +59,15 @@ def ensure_snapshot(memory_mb: int) -> Path:
 def restored(folder: Path, memory_mb: int, sleep: bool) -> Iterator[Qemu]:
     """A running copy. With `sleep`, idle time passes as on the wall instead of being skipped."""
     options = *_hardware(folder, memory_mb, sleep, saving=False), "-incoming", "defer"
-    with (folder / "state").open("rb") as state, qemu.started(options) as vm:
-        _migrate(vm, "migrate-incoming", state)
-        while vm.ask("query-status")["status"] == "inmigrate":
-            time.sleep(0.005)
-        vm.ask("cont")
+    with qemu.started(options) as vm:
+        vm.resume((folder / "state").read_bytes())
         yield vm
 
 
 def _make(folder: Path, memory_mb: int) -> None:
     print("Booting the VM to save its state, once.", file=sys.stderr)
-    _write_seed(folder)
-    partial, options = folder / "state.partial", _hardware(folder, memory_mb, False, saving=True)
-    with partial.open("wb") as state, qemu.started(options) as vm:
+    seed.write_seed(folder)
+    with qemu.started(_hardware(folder, memory_mb, sleep=False, saving=True)) as vm:
         vm.serial.close()  # sshd's greeting waits for whoever restores the VM
         deadline = time.monotonic() + _BOOT_PATIENCE_S
         while READY not in (console := vm.console()):
@@ -93,25 +75,15 @@ def _make(folder: Path, memory_mb: int) -> None:
             if ended or time.monotonic() > deadline:
                 raise MachineError(f"the VM did not boot: {vm.last_words()}")
             time.sleep(0.05)
-        vm.ask("stop")
-        _migrate(vm, "migrate", state)
-        while (progress := vm.ask("query-migrate"))["status"] != "completed":
-            if progress["status"] == "failed":
-                raise MachineError(f"the VM could not be saved: {progress.get('error-desc')}")
-            time.sleep(0.01)
-        os.fsync(state.fileno())
-    with (folder / "memory").open("rb") as memory:
-        os.fsync(memory.fileno())
+        partial = folder / "state.partial"
+        try:
+            partial.write_bytes(vm.save())
+        except OSError as error:
+            raise MachineError(f"the VM could not be saved: {error}") from None
+    for path in partial, folder / "memory":
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
     partial.rename(folder / "state")
-
-
-def _migrate(vm: Qemu, command: str, state: IO[bytes]) -> None:
-    """Only the devices' state travels: the memory has its own file."""
-    vm.ask(
-        "migrate-set-capabilities", capabilities=[{"capability": "x-ignore-shared", "state": True}]
-    )
-    vm.ask("getfd", [state.fileno()], fdname="state")
-    vm.ask(command, uri="fd:state")
 
 
 def _hardware(folder: Path, memory_mb: int, sleep: bool, saving: bool) -> list[str]:
@@ -125,43 +97,15 @@ def _hardware(folder: Path, memory_mb: int, sleep: bool, saving: bool) -> list[s
     ]
 
 
-def boot_options(image: Path, seed: Path, virtual_time: bool) -> list[str]:
-    """For QEMU to start the image, which then runs the boot.sh in the `seed` archive."""
+def boot_options(image: Path, archive: Path, virtual_time: bool) -> list[str]:
+    """For QEMU to start the image, which then runs the boot.sh in a tar archive."""
     clock = [_COUNTED_CLOCK] if virtual_time else []
     return [
         *("-kernel", str(image / "kernel"), "-initrd", str(image / "initrd")),
         *("-append", " ".join([*_KERNEL_OPTIONS, *clock])),
         *("-drive", f"if=virtio,format=raw,readonly=on,file={quoted(image / 'disk')}"),
-        *("-drive", f"if=virtio,format=raw,readonly=on,file={quoted(seed)}"),
+        *("-drive", f"if=virtio,format=raw,readonly=on,file={quoted(archive)}"),
     ]
-
-
-def _write_seed(folder: Path) -> None:
-    """New keys for both ends of SSH, and the archive that the guest boots with."""
-    (user_key, user_public), (host_key, host_public) = _key_pair(), _key_pair()
-    (folder / "user_key").write_bytes(user_key)
-    (folder / "host_key.pub").write_bytes(host_public)
-    files = {
-        "boot.sh": _BOOT.read_bytes(),
-        "agent": agent_code(),
-        "agent.sh": f"exec {shlex.join(agent_command(virtual_time=True))}".encode(),
-        "sshd_config": _SSHD.encode(),
-        "host_key": host_key,
-        "user_key.pub": user_public,
-    }
-    with tarfile.open(folder / "seed.tar", "w") as seed:
-        for name, content in files.items():
-            entry = tarfile.TarInfo(name)
-            entry.size, entry.mode = len(content), 0o600
-            seed.addfile(entry, io.BytesIO(content))
-
-
-def _key_pair() -> tuple[bytes, bytes]:
-    key, forms = Ed25519PrivateKey.generate(), serialization
-    return (
-        key.private_bytes(forms.Encoding.PEM, forms.PrivateFormat.OpenSSH, forms.NoEncryption()),
-        key.public_key().public_bytes(forms.Encoding.OpenSSH, forms.PublicFormat.OpenSSH),
-    )
 
 
 def _forget_unused(snapshots: Path) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -27,29 +28,32 @@ class VagrantMachine(SshMachine):
         """Whether Vagrant has made a VM here. Asking the program would take seconds."""
         if not (project := _project()):
             return False
-        state = project / os.environ.get("VAGRANT_DOTFILE_PATH", ".vagrant")
+        state = project / Path(os.environ.get("VAGRANT_DOTFILE_PATH") or ".vagrant").expanduser()
         return any(state.glob("machines/*/*/id"))
 
     @functools.cached_property
     def _settings(self) -> list[str]:
-        lines = [line.strip() for line in _ssh_config().splitlines()]
+        lines = _ssh_config().splitlines()
         starts = [at for at, line in enumerate(lines) if line.startswith("Host ")]
         if len(starts) != 1:
             raise MachineError(
                 f"`vagrant ssh-config` describes {len(starts)} VMs, not one; add its output to "
                 "~/.ssh/config and name one as ssh://NAME"
             )
+        # Triggers and plugins print here too, but only settings are indented by two spaces.
+        settings = (line.strip() for line in lines[starts[0] + 1 :] if re.match(r"  \w", line))
         # ssh reads an option just as it would read the line, quotes and all.
-        settings = (line for line in lines[starts[0] + 1 :] if line)
         options = [f"-o{line}".replace("-oInclude ", "-F") for line in settings]
         return ["-F", os.devnull, *options, "vagrant"]
 
 
 def _project() -> Path | None:
     """The nearest folder with a Vagrantfile, as Vagrant finds it."""
-    start = Path(os.environ.get("VAGRANT_CWD", ".")).absolute()
-    name = os.environ.get("VAGRANT_VAGRANTFILE", "Vagrantfile")
-    return next((folder for folder in (start, *start.parents) if (folder / name).is_file()), None)
+    start = Path(os.path.abspath(os.environ.get("VAGRANT_CWD", ".")))  # noqa: PTH100 - keeps links
+    chosen = os.environ.get("VAGRANT_VAGRANTFILE")
+    names = [chosen] if chosen else ["Vagrantfile", "vagrantfile"]
+    folders = start, *start.parents
+    return next((folder for folder in folders for name in names if (folder / name).is_file()), None)
 
 
 def _ssh_config() -> str:

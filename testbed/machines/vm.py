@@ -2,14 +2,13 @@
 
 import base64
 import logging
-import os
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from testbed.errors import TrialError
 from testbed.machines.base import Connection, Machine
+from testbed.machines.resources import host_memory_mb, reserved, usable_cores
 
 if TYPE_CHECKING:
     import paramiko
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
 MEMORY_MB = 2048, 7168, 15_360, 31_744
 _TYPICAL_USE_MB = 1500
 _PATIENCE_S = 120
-_ATTACH = "cat > /mnt/in <&3 & exec cat /mnt/out"
+_ATTACH = "exec 3<&0; cat > /mnt/in <&3 & exec cat /mnt/out"
+_SILENCE = logging.NullHandler()  # or paramiko prints what it also raises
 
 
 class EmbeddedVm(Machine):
@@ -33,14 +33,13 @@ class EmbeddedVm(Machine):
         ensure_snapshot(MEMORY_MB[0])
 
     def capacity(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return max(1, min(cores or 1, _host_memory_mb() // _TYPICAL_USE_MB - 1))
+        return max(1, min(usable_cores(), host_memory_mb() // _TYPICAL_USE_MB - 1))
 
     @contextmanager
     def connect(self, memory_mb: int = 0, interactive: bool = False) -> Iterator[Connection]:
         with self.guest(memory_mb, interactive) as (vm, ssh):
             channel = ssh.open_session(timeout=_PATIENCE_S)
-            channel.exec_command(f"exec 3<&0; {_ATTACH}")
+            channel.exec_command(_ATTACH)
             yield Connection(channel, vm.last_words, lambda: _paused(vm))
 
     @contextmanager
@@ -54,11 +53,11 @@ class EmbeddedVm(Machine):
 
         logging.getLogger("paramiko").addHandler(_SILENCE)
         size = next((size for size in MEMORY_MB if size >= memory_mb), None)
-        if size is None or memory_mb > _host_memory_mb():
+        if size is None or memory_mb > host_memory_mb():
             raise TrialError(f"it needs a VM with {memory_mb:,} MB of memory; run fewer flows")
         folder = snapshot.ensure_snapshot(size)
         host_key = base64.b64decode((folder / "host_key.pub").read_text().split()[1])
-        with _reserved(memory_mb), ExitStack() as stack:
+        with reserved(memory_mb), ExitStack() as stack:
             try:
                 vm = stack.enter_context(snapshot.restored(folder, size, sleep))
                 ssh = stack.enter_context(paramiko.Transport(vm.serial))
@@ -75,30 +74,6 @@ class EmbeddedVm(Machine):
                 yield vm, ssh
             except (EOFError, paramiko.SSHException) as error:
                 raise TrialError(f"the VM was lost: {vm.last_words()}") from error
-
-
-_SILENCE = logging.NullHandler()  # or paramiko prints what it also raises
-_reservations: list[int] = []
-_released = threading.Condition()
-
-
-def _host_memory_mb() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
-
-
-@contextmanager
-def _reserved(memory_mb: int) -> Iterator[None]:
-    """A large network waits until the VMs beside it leave it room."""
-    room_mb = max(0.8 * _host_memory_mb() - memory_mb, 0)
-    with _released:
-        _released.wait_for(lambda: sum(_reservations) <= room_mb)
-        _reservations.append(memory_mb)
-    try:
-        yield
-    finally:
-        with _released:
-            _reservations.remove(memory_mb)
-            _released.notify_all()
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """What a probe must offer, and what the agent offers it."""
 
+import math
+import socket
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +13,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self, TypeVar
 Transport = Literal["icmp", "udp", "tcp"]
 Output = Mapping[str, bytes]
 Value = TypeVar("Value")
+_SO_RCVBUFFORCE = 33
 
 
 def option(default: Value, about: str, unit: str | None = None, **bounds: float) -> Value:
@@ -20,6 +23,11 @@ def option(default: Value, about: str, unit: str | None = None, **bounds: float)
 
 def is_asleep(program: "subprocess.Popen[bytes]") -> bool:
     return b") S " in Path(f"/proc/{program.pid}/stat").read_bytes()
+
+
+def keep_all_packets(receiver: socket.socket) -> None:
+    """Give a socket room for whatever arrives before it is read."""
+    receiver.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 1 << 29)
 
 
 class ProbeError(Exception):
@@ -95,6 +103,11 @@ class Probe(ABC):
         """How long a flow sends."""
 
     @property
+    def directions(self) -> int:
+        """2 if replies or acknowledgements come back."""
+        return 1 if self.transport == "udp" else 2
+
+    @property
     def warm_up_s(self) -> float:
         """How much of that it needs to reach its pace."""
         return 0.0
@@ -102,6 +115,11 @@ class Probe(ABC):
     @property
     def packets_per_s(self) -> float:
         return 0.0
+
+    @property
+    def packets_due(self) -> int:
+        """How many it sends if it is `steady`, the first as it starts."""
+        return math.ceil(round(self.packets_per_s * self.seconds, 6))
 
     @property
     def payload(self) -> float:

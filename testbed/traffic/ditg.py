@@ -136,7 +136,7 @@ class Ditg(Probe):
         options += distributions.gaps(self.gaps, self.gap_shape, self.rate / stage.dilation)
         options += distributions.sizes(self.sizes, self.size_shape, self.size)
         if self.gaps == "constant":
-            options += "-z", math.ceil(round(self.rate * self.duration, 6))
+            options += "-z", self.packets_due
         if self.protocol == "tcp":
             options.append("-D")  # Nagle's waits are the host's, not the network's
         return options

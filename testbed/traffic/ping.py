@@ -19,10 +19,11 @@ from testbed.traffic.base import (
     Stage,
     Transport,
     is_asleep,
+    keep_all_packets,
     option,
 )
 
-_SO_TIMESTAMP, _SO_RCVBUFFORCE = 29, 33
+_SO_TIMESTAMP = 29
 _ECHO_REPLY = 0
 _IP_AND_ECHO = struct.Struct("!20xB5xH")  # type and sequence number
 _TIMEVAL = struct.Struct("@ll")
@@ -125,7 +126,7 @@ class Ping(Probe):
 def _listener(peer: str) -> socket.socket:
     listener = socket.socket(socket.AF_INET, socket.SOCK_RAW, socket.IPPROTO_ICMP)
     listener.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
-    listener.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, 1 << 29)
+    keep_all_packets(listener)
     listener.connect((peer, 0))
     listener.setblocking(False)
     return listener

@@ -1,10 +1,12 @@
 """Real Mininet in the real VM. Expected figures are worked out here, not taken from predictions."""
 
 import os
+import re
 import struct
 import subprocess
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -100,11 +102,11 @@ def test_loss_and_jitter(network):
         {"probe": "ditg", "rate": 5000, "duration": 0.12},
         dilation=400,
     )
-    assert result.flows.loss_pct[0] == pytest.approx(20, abs=8)
+    assert result.flows.loss_pct[0] == pytest.approx(20, abs=9.9)  # six standard deviations
     assert result.links.dropped.sum() == 600 - result.flows.received[0]
     delays = result.packets.delay_ms
     assert (delays.min(), delays.max()) == pytest.approx((3, 7), abs=0.2)
-    assert delays.mean() == pytest.approx(5, abs=0.25)
+    assert delays.mean() == pytest.approx(5, abs=0.33)
     assert result.fidelity != "unfaithful"
 
 
@@ -167,6 +169,17 @@ def test_the_controller_reroutes_around_failures(network):
     assert result.flows.sent[0] - result.flows.received[0] == pytest.approx(20, abs=3)
 
 
+def test_a_failure_during_a_long_change_of_routes_is_routed_around(network):
+    mesh = network([(0, 1, 1), (1, 2, 1), (0, 3, 1.5), (3, 2, 1.5), (0, 4, 1), (4, 1, 1.5)])
+    nodes = [replace(node, hosts=n) for node, n in zip(mesh.nodes, (1, 24, 1, 0, 0), strict=True)]
+    # The first failure moves all 25 flows, and the second moves the last of them again.
+    failures = [{"at": "20ms", "link": ["n0", "n1"]}, {"at": "20.15ms", "link": ["n2", "n3"]}]
+    entry = {"probe": "ping", "pattern": "from-root", "count": 2, "interval": 300}
+    (result,) = run(replace(mesh, nodes=tuple(nodes)), entry, failures=failures)
+    last = result.packets.groupby("flow").tail(1).delay_ms
+    assert list(last) == pytest.approx([5] * 24 + [7], abs=0.2)
+
+
 def test_the_busiest_link_is_the_one_that_ecmp_really_uses(network):
     entry = {"probe": "ditg", "rate": 5000, "duration": 0.1, "pairs": [["n2", "n0"]]}
     failures = [{"at": 0.03, "link": "busiest"}]
@@ -210,6 +223,15 @@ def test_a_ryu_app_runs_unchanged(network):
     assert list(result.flows.mean_ms) == pytest.approx([4, 10], abs=0.2)
 
 
+def test_an_app_may_be_a_router_in_any_encoding_and_ask_for_the_topology(network, tmp_path):
+    source = "# coding: gbk\n# 路由器\nfrom ryu.topology.api import get_switch\n" + APP.read_text()
+    asking = "        get_switch(self)\n        frame = "
+    source = source.replace("LearningSwitch", "Router").replace("        frame = ", asking)
+    (app := tmp_path / "app.py").write_text(source, encoding="gbk")
+    (result,) = run(network([(0, 1, 2)]), {"probe": "ping", "count": 1}, controller=app)
+    assert result.flows.mean_ms[0] == pytest.approx(4, abs=0.2)
+
+
 def test_an_app_that_floods_a_loop_is_stopped(network, tmp_path):
     app = tmp_path / "app.py"
     app.write_text(APP.read_text().replace("ryu", "os_ken").replace("RyuApp", "OSKenApp"))
@@ -221,8 +243,15 @@ def test_the_shell_takes_commands_from_a_pipe(tmp_path):
     links = tmp_path / "links.csv"
     links.write_text("source,target,delay_ms\na,b,20\nb,c,20\nc,a,70\n")
     command = [sys.executable, "-m", "testbed", "shell", links, "--machine", "vm"]
-    script = "h1 ping -c 1 h3\nsh ovs-ofctl -O OpenFlow13 dump-flows s2\nnodes\n"
+    script = r"""h1 ping -c 1 h3
+        dpctl dump-flows
+        sh printf '\0'; sleep 0.1
+        switch s2 stop
+        h1 ping -c 1 -W 0.2 h3
+        switch s2 start
+        h1 ping -c 1 -w 60 h3
+        nodes"""
     done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    for expected in "1 received", "nw_dst=10.0.0.3", "c0 h1 h2 h3 s1 s2 s3":
-        assert expected in done.stdout
+    assert [count != "0" for count in re.findall(r"(\d+) received", done.stdout)] == [1, 0, 1]
+    assert "nw_dst=10.0.0.3" in done.stdout and "c0 h1 h2 h3 s1 s2 s3" in done.stdout

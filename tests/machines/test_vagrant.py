@@ -23,6 +23,9 @@ Host default
   IdentityFile "/a b/key.ed25519"
   IdentityFile /Zürich/key.rsa
   LogLevel FATAL
+
+==> default: Running action triggers after ssh_config ...
+    default: Running local: Inline script
 """
 NOT_READY = "echo 'reporting that it is not yet ready for SSH' >&2; exit 1"
 READ_VAGRANTFILE = """
@@ -85,6 +88,17 @@ def test_auto_takes_a_running_vm_with_all_its_settings(vagrant, monkeypatch, cap
     understood = subprocess.check_output([ssh, "-G", *arguments], encoding="utf-8").splitlines()
     keys = "identityfile /a b/key.ed25519", "identityfile /Zürich/key.rsa"
     assert {"user vagrant", "port 2222", "loglevel ERROR", *keys} <= set(understood)
+
+
+def test_the_vm_is_found_wherever_vagrant_would_find_it(vagrant, project, monkeypatch):
+    vagrant(f"cat <<'END'\n{SSH_CONFIG}END")
+    Path("Vagrantfile").rename("vagrantfile")
+    monkeypatch.setenv("HOME", str(project))
+    monkeypatch.setenv("VAGRANT_CWD", "vagrant/..")
+    Path("vagrant/Vagrantfile").touch()
+    for state in "", "~/.vagrant":
+        monkeypatch.setenv("VAGRANT_DOTFILE_PATH", state)
+        assert choose("auto").name == "vagrant"
 
 
 def test_one_of_several_vms_is_not_guessed(vagrant):

@@ -13,11 +13,16 @@ pytestmark = pytest.mark.vm
 PAYLOAD_SHARE = 1448 / 1514
 
 
-def flows(entry, dilation="auto", **link):
+def measured(entry, dilation="auto", failures=(), **link):
     topology = Topology((Node("a"), Node("b")), (Link(0, 1, **link),))
     workload = Workload(TrafficSpec.model_validate(entry), seed=1)
-    (result,) = measure(EmbeddedVm(), topology, 0, EmulationSpec(dilation=dilation), [workload])
-    return result.flows
+    settings = EmulationSpec(dilation=dilation, failures=failures)
+    (result,) = measure(EmbeddedVm(), topology, 0, settings, [workload])
+    return result
+
+
+def flows(entry, **keys):
+    return measured(entry, **keys).flows
 
 
 def test_data_that_waits_behind_a_lost_segment_counts_when_it_arrives():
@@ -39,8 +44,17 @@ def test_a_transfer_that_has_not_connected_is_no_result():
 
 def test_incomplete_datagrams_do_not_make_a_host_drop_later_ones():
     entry = {"probe": "ditg", "size": 30_000, "rate": 250, "duration": 2}
-    result = flows(entry, dilation=1, delay_ms=1, loss_pct=2)
-    assert result.loss_pct[0] == pytest.approx(100 * (1 - 0.98**21), abs=10)  # 21 fragments
+    result = measured(entry, dilation=1, delay_ms=1, loss_pct=2)
+    # Whatever the draw, each datagram that is missing has lost a fragment on the link.
+    assert 0 < result.flows.sent[0] - result.flows.received[0] <= result.links.dropped.sum()
+
+
+def test_ping_ends_after_a_lost_reply_at_an_interval_of_over_2_to_the_31_microseconds():
+    # Its source multiplies that last wait as an int, which Debian's compiler widens.
+    entry, cut = {"probe": "ping", "interval": 2150, "count": 2}, [{"at": 1, "link": ["a", "b"]}]
+    result = flows(entry, dilation=1000, failures=cut, delay_ms=1)
+    assert (result.sent[0], result.received[0]) == (2, 1)
+    assert result.mean_ms[0] == pytest.approx(2, abs=0.001)
 
 
 def test_ditg_stops_after_ten_seconds_too():

@@ -2,24 +2,34 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from testbed.agent import plan, wire
 from testbed.agent.wire import Message
 from testbed.errors import MachineError, TrialError
 from testbed.machines.base import Connection, Machine
 
+# A socket's timeout covers a whole `sendall`, and paramiko's copies the rest after each packet.
+_PIECE = 1 << 16
+
 
 class Conversation:
     def __init__(self, machine: Machine, connection: Connection) -> None:
         self._name, self._connection = machine.name, connection
-        self._sending = threading.Lock()
+        self._sending, self._cut_off = threading.Lock(), False
         self.paused = connection.paused
 
     def send(self, message: Message) -> None:
-        # If the agent has gone, its last message or the machine's says why.
-        with self._sending, suppress(OSError):
-            self._connection.stream.sendall(wire.encode(message))
+        """If the agent has gone, `receive` will say why."""
+        data = wire.encode(message)
+        with self._sending:
+            if self._cut_off:  # more would pass for the rest of the last message
+                return
+            try:
+                for at in range(0, len(data), _PIECE):
+                    self._connection.stream.sendall(data[at : at + _PIECE])
+            except (OSError, EOFError):  # paramiko raises either
+                self._cut_off = True
 
     def receive(self) -> Message:
         try:
