@@ -9,7 +9,7 @@ from pydantic import model_validator
 from testbed.errors import InputError
 from testbed.inputs.spec import FilePath, suggestion
 from testbed.topology.formats import FileOptions, read_topology
-from testbed.topology.ground import Ground, named_sites
+from testbed.topology.ground import Ground, labelled_sites, numbered_sites
 from testbed.topology.model import Topology
 
 if TYPE_CHECKING:
@@ -62,21 +62,19 @@ def read_existing(spec: StartSpec, n: int | None, labels: Sequence[str] | None) 
     if len(names) > (n := n or len(names)):
         raise InputError(f"{spec.file} has {len(names):,} nodes, but there are {n:,} sites")
     site_names = tuple((labels or [str(site) for site in range(n)])[:n])
-    folded = [name.casefold() for name in site_names]
-    sites = named_sites(names, site_names) or _in_any_case(names, folded)
+    try:
+        sites = labelled_sites(names, labels and site_names) or numbered_sites(names, n)
+    except InputError as error:
+        raise InputError(f"{spec.file}: {error}") from None
     if sites is None and labels:
-        strays = [name for name in names if name not in site_names]
-        stray = min(strays, key=lambda name: name.casefold() in folded)
-        raise InputError(f"{spec.file}: {stray!r} is no site; {suggestion(stray, site_names)}")
+        raise InputError(f"{spec.file}: {names[0]!r} is no site; {suggestion(names[0], labels)}")
+    if sites is None and len(names) < n:
+        remedy = "label the sites in `delays`, or number the nodes from 0"
+        raise InputError(f"{spec.file} has {len(names):,} nodes for {n:,} sites; {remedy}")
     if sites is None:
-        from_one = [str(site + 1) for site in range(n)]
-        if sites := named_sites(names, from_one):
-            site_names = tuple(from_one)
-        elif len(names) == n:
-            sites, site_names = list(range(n)), tuple(names)
-        else:
-            remedy = "label the sites in `delays`, or number the nodes from 0"
-            raise InputError(f"{spec.file} has {len(names):,} nodes for {n:,} sites; {remedy}")
+        sites, site_names = list(range(n)), tuple(names)
+    elif not labels and names[0] != site_names[sites[0]]:
+        site_names = tuple(str(site + 1) for site in range(n))
     links: dict[tuple[int, int], float | None] = {}
     # Of parallel links the fastest comes last, and stays.
     for link in sorted(topology.links, key=lambda link: -(link.delay_ms or 0)):
@@ -85,12 +83,6 @@ def read_existing(spec: StartSpec, n: int | None, labels: Sequence[str] | None) 
     simplified = "Of the starting network only links and delays count, with one host at each node."
     notes = topology.notes + (simplified,) * _says_more(topology, len(links))
     return Existing(site_names, dict(sorted(links.items())), notes)
-
-
-def _in_any_case(names: list[str], folded_sites: list[str]) -> list[int] | None:
-    folded = [name.casefold() for name in names]
-    is_clear = all(len(set(each)) == len(each) for each in (folded, folded_sites))
-    return named_sites(folded, folded_sites) if is_clear else None
 
 
 def _says_more(topology: Topology, pairs: int) -> bool:

@@ -19,6 +19,11 @@ def shown(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def listed(names: list[str], most: int = 30) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(name[:60] for name in names[:most]) + rest
+
+
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
@@ -41,18 +46,22 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: Path, content: bytes) -> None:
     """Write beside the file and rename, so that a failure leaves the old content in place."""
     try:
         if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, never to be replaced
-            path.write_bytes(text.encode())
+            path.write_bytes(content)
         else:
-            replace_file(path.resolve(), text.encode())
+            replace_file(path.resolve(), content)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def replace_file(target: Path, content: bytes) -> None:
-    """As `write_text`, for bytes, and raising OSError."""
+    """As `write_bytes`, but raising OSError."""
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:

@@ -43,7 +43,7 @@ class Matrix:
         return InputError(f"{self.table.path}: {message}")
 
     def numbers(self, unit: Unit, bare: str | None = None) -> NDArray[np.float64]:
-        """The values in `unit`, with NaN for a blank or infinite one."""
+        """The values in `unit`, with NaN for a blank one or an infinite time."""
         values = np.full((self.size, self.size), np.nan)
         factor = float(unit.factor(bare or unit.symbol) or 1)
         for i in range(self.size):
@@ -52,7 +52,7 @@ class Matrix:
                 values[i, : len(cells)] = self.table.plain_numbers(cells) * factor
                 continue
             for j, cell in enumerate(cells):
-                if not cell or is_blank(cell) or cell.casefold() in _INFINITE:
+                if not cell or is_blank(cell) or (unit.symbol and cell.casefold() in _INFINITE):
                     continue
                 try:
                     values[i, j] = unit.parse(self.table.plain_number(cell), bare)

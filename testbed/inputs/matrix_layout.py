@@ -47,16 +47,21 @@ def lay_out(table: Table, sparse: bool = False) -> Grid:
     corner = ""
     if header:
         heads = [as_name(cell) for cell in header.cells]
-        is_whole = labels or all(row.cell(i) for i, row in enumerate(body))  # no row was empty
+        # Without labels, a surplus column may be that of a site whose row was empty.
+        is_whole = labels or all(row.cell(i) and row.cell(size) for i, row in enumerate(body))
         while is_whole and len(heads) > size and is_total(heads[-1]) and heads[-1] not in labels:
             body = [Row(line, cells[: size + offset]) for line, cells in body]
             heads.pop()
         if labels and len(heads) > size:
             corner = heads.pop(0)
-        _check_labels(table, header, heads, size)
+        if len(heads) != size:
+            hint = "" if labels else ", and an empty row needs a 0 on the diagonal"
+            message = f"{len(heads)} columns but {size} rows; a matrix must be square{hint}"
+            raise InputError(f"{table.place(header)}: {message}")
+        _check_labels(table, header, heads)
         body, labels = _in_order(table, body, labels, heads) if labels else body, heads
     elif labels:
-        _check_labels(table, body[0], labels, size)
+        _check_labels(table, body[0], labels)
     _check_widths(table, body, offset)
     title = " ".join([*(cell for row in table.comments + above for cell in row.cells), corner])
     grid = Grid(body, offset, tuple(labels) or None, title, corner)
@@ -152,13 +157,7 @@ def _has_row_labels(header: Row | None, body: list[Row]) -> bool:
     return counts_up(firsts) and zero_diagonal and max(len(row.cells) for row in body) > len(body)
 
 
-def _check_labels(table: Table, row: Row, labels: list[str], size: int) -> None:
-    if len(labels) != size:
-        empty = ", and an empty row needs a 0 on the diagonal" * (len(labels) > size)
-        raise InputError(
-            f"{table.place(row)}: {len(labels)} columns but {size} rows; "
-            f"a matrix must be square{empty}"
-        )
+def _check_labels(table: Table, row: Row, labels: list[str]) -> None:
     seen = set()
     for label in labels:
         if not label or label in seen:

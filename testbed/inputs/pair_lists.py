@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from testbed.errors import InputError
 from testbed.inputs.cells import as_name, is_blank, is_number, is_zero
@@ -39,7 +39,7 @@ def find_pairs(table: Table) -> PairList | None:
     if _is_matrix(table):
         return None
     ((width, _),) = Counter(len(row.cells) for row in rows if len(row.cells) > 1).most_common(1)
-    named = Counter(cell for row in rows for cell in row.cells[:2])
+    named = Counter(chain.from_iterable(row.cells[:2] for row in rows))
     start = next((i for i, row in enumerate(rows) if _is_pair(row, width, named)), 0)
     if start and len(rows[start - 1].cells) == width:
         return _pair_list(table, rows[start - 1], _first_two(table, rows[start - 1]), rows[start:])
@@ -79,14 +79,14 @@ def _named_ends(table: Table, header: Row) -> tuple[int, int] | None:
 
 
 def _labels_columns(header: Row, rows: list[Row]) -> bool:
-    labels = {row.cells[0] for row in rows if row is not header}
+    labels = {row.cells[0] for row in rows[: TITLE_ROWS + len(header.cells)] if row is not header}
     return len(header.cells) > 2 and labels.issuperset(header.cells[1:])
 
 
 def _is_matrix(table: Table) -> bool:
     """Of a table that has no columns source and target."""
     rows = table.rows
-    body = [row for row in rows if len(row.cells) > 1]
+    body = [row for row in rows[: 4 * TITLE_ROWS] if len(row.cells) > 1]
     if any(_labels_columns(row, rows) and not is_number(row.cells[-1]) for row in body[:3]):
         return True
     numeric = list(islice(filter(holds_numbers, rows), _MOST_ROWS_OF_NARROW_MATRIX + 1))
@@ -143,7 +143,12 @@ def _pair_list(
         raise InputError(f"{table.path}: no rows below the header")
     if header and len(rows) > 1 and _gives_units(rows[0], ends):
         units = rows.pop(0)
-        titled = [f"{cell} {units.cell(i)}".rstrip(" -") for i, cell in enumerate(header.cells)]
+        titled = [
+            cell
+            if read_heading(cell).unit == units.cell(i)
+            else f"{cell} {units.cell(i)}".rstrip(" -")
+            for i, cell in enumerate(header.cells)
+        ]
         header = Row(header.line, titled)
     named = Counter(row.cell(end) for row in rows for end in ends)
     notes = []
@@ -158,12 +163,12 @@ def _pair_list(
         if is_like_pair and any(named[word] and not is_number(word) for word in words[:2]):
             raise table.fault(row, 0, "separate the cells of this row as those of the others are")
     width = len(header.cells) if header else 3
+    unfit = {name for name in +named if not name or _ARROW.fullmatch(name)}
     for row in rows:
-        for end in ends:
-            if not row.cell(end):
-                raise table.fault(row, end, "each row must name two nodes")
-            if _ARROW.fullmatch(row.cells[end]):
-                raise table.fault(row, end, "is no name; give the two nodes with no mark between")
+        for end in ends if unfit else ():
+            if (name := row.cell(end)) in unfit:
+                marked = "is no name; give the two nodes with no mark between"
+                raise table.fault(row, end, marked if name else "each row must name two nodes")
         if len(row.cells) > width and not row.cells[width].startswith("#"):
             raise table.fault(row, width, "this column has no heading; add one, such as delay_ms")
     headings = None

@@ -46,7 +46,7 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[Row]:
                 cells.pop()
             if reader.line_num > line and _is_left_open(fields[-1], text):
                 raise csv.Error("a quote is never closed")
-            if cells and not (_RULE.fullmatch(cells[-1]) and _RULE.fullmatch("".join(cells))):
+            if cells and (cells[-1][-1].isalnum() or not _RULE.fullmatch("".join(cells))):
                 yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:

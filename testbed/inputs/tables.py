@@ -47,8 +47,7 @@ class Table:
 
     def plain_number(self, cell: str) -> str:
         """The cell with a decimal point and no grouping, or a ValueError if that is a guess."""
-        grouped = _GROUPED.fullmatch(cell)
-        if not grouped:
+        if not (grouped := _GROUPED.fullmatch(cell)):
             return cell.replace(",", ".")
         whole, mark, fraction, unit = grouped.groups("")
         ungrouped = whole.replace(mark, "") + fraction.replace(",", ".") + unit

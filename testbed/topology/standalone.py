@@ -13,7 +13,7 @@ from testbed.inputs.spec import Spec
 from testbed.inputs.units import Mbps
 from testbed.topology.demand import DemandSpec, demand_matrix
 from testbed.topology.formats import check_writable, read_topology, write_topology
-from testbed.topology.ground import GroundSpec, named_sites, on_ground
+from testbed.topology.ground import GroundSpec, labelled_sites, on_ground
 from testbed.topology.model import Topology
 from testbed.topology.placement import Placement, place
 from testbed.topology.reading.options import split_choice
@@ -34,17 +34,16 @@ class Siting(Spec):
             raise ValueError("placement and demand need delays, as in delays=[1ms,10ms]")
         return self
 
-    def apply(self, topology: Topology) -> Topology:
+    def apply(self, topology: Topology, sites: list[int] | None = None) -> Topology:
+        """Nodes stand on the `sites` given, or else are placed."""
         if self.bandwidth:
             links = (replace(link, bandwidth_mbps=self.bandwidth) for link in topology.links)
             topology = replace(topology, links=tuple(links))
         if self.delays is None:
             return topology
         n = len(topology.nodes)
-        ground = self.delays.draw(max(n, self.delays.sites or 0), self.seed)
-        sites = named_sites([node.name for node in topology.nodes], ground.names)
-        if sites is None or "placement" in self.model_fields_set:
-            ground = ground if len(ground.delays_ms) == n else self.delays.draw(n, self.seed)
+        ground = self.delays.draw((self.delays.sites or n) if sites else n, self.seed)
+        if sites is None:
             demand = demand_matrix(self.demand, n, names=self.delays.labels)
             sites = place(topology, ground.delays_ms, demand, self.placement, self.seed)
         return on_ground(topology, ground, sites)
@@ -75,7 +74,10 @@ def open_file(path: Path, settings: Mapping[str, Any], out: Path | None = None) 
     siting, options = _split(settings)
     if siting.delays:
         options["ignore_delays"] = True
-    topology = siting.apply(read_topology(path, **options))
+    topology, sites = read_topology(path, **options), None
+    if siting.delays and "placement" not in settings:
+        sites = labelled_sites([node.name for node in topology.nodes], siting.delays.labels)
+    topology = siting.apply(topology, sites)
     if out:
         write_topology(topology, out)
     return topology

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.errors import InputError
+from testbed.inputs.collector import no_collecting
 from testbed.inputs.documents import Document
 from testbed.inputs.files import shown, write_text
 from testbed.topology.formats.inline import InlineTopology
@@ -22,6 +23,7 @@ from testbed.topology.reading.options import FileOptions, split_choice
 __all__ = ["FileOptions", "InlineTopology", "check_writable", "read_topology", "write_topology"]
 
 
+@no_collecting()
 def read_topology(path: Path | str, **options: Any) -> Topology:
     """The topology in a file. Options are the keys of FileOptions."""
     settings = Document(options).validate(FileOptions)

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from testbed.errors import InputError
-from testbed.inputs.cells import format_table, is_number
+from testbed.inputs.cells import format_table, is_blank, is_number
 from testbed.inputs.files import read_text, shown
-from testbed.inputs.headings import read_heading
 from testbed.inputs.matrices import Matrix, square
 from testbed.inputs.pair_lists import PairList, find_pairs
 from testbed.inputs.splitting import Row
@@ -21,7 +21,7 @@ from testbed.inputs.units import NUMBER
 from testbed.topology.ground.measured import one_way_delays, symmetric
 from testbed.topology.limits import MAX_NODES, check_size
 from testbed.topology.model import Topology
-from testbed.topology.reading.draft import Draft, Vertex, listed
+from testbed.topology.reading.draft import Draft, Vertex
 from testbed.topology.reading.options import FileOptions
 from testbed.topology.records import NOTES_KEY, Record, graph_record, link_record, node_record
 
@@ -59,7 +59,7 @@ def _refuse_early(path: Path, text: str) -> None:
 
 def _edges(pairs: PairList) -> Draft:
     table = pairs.table
-    draft = Draft(str(table.path), notes=list(pairs.notes))
+    draft = Draft(str(table.path), notes=list(pairs.notes), title=pairs.title)
     headings = pairs.headings
     if headings is None:
         headings = {2: "delay"} if any(is_number(row.cell(2)) for row in pairs.rows) else {}
@@ -70,8 +70,6 @@ def _edges(pairs: PairList) -> Draft:
         i: found for i, text in headings.items() if (found := _END_COLUMN.fullmatch(text.lower()))
     }
     of_links = {i: text for i, text in headings.items() if i not in of_ends}
-    if any(read_heading(text).meaning in ("delay", "weight") for text in of_links.values()):
-        draft.title = pairs.title
     for row in pairs.rows:
         a, b = pairs.ends(row)
         draft.mention(a, row.line)
@@ -87,16 +85,30 @@ def _edges(pairs: PairList) -> Draft:
         draft.nodes = dict(
             sorted(draft.nodes.items(), key=lambda item: int(item[1].attributes["index"]))
         )
-    spellings = Counter(name.casefold() for name in draft.nodes)
-    if alike := [name for name in draft.nodes if spellings[name.casefold()] > 1]:
-        draft.notes.append(f"Names that differ only in case are different nodes: {listed(alike)}.")
+    else:
+        _check_spellings(draft)
     return draft
+
+
+def _check_spellings(draft: Draft) -> None:
+    """Rows declare their nodes, so `OSLO` for `Oslo` would make another. `a` and `A` may differ."""
+    first: dict[str, str] = {}
+    for name, vertex in draft.nodes.items():
+        other = first.setdefault(_spelling(name), name)
+        if other != name and len(name) > 2:
+            remedy = "spell them alike, or name two nodes more distinctly"
+            raise draft.fault(vertex.line, f"{shown(name)} may be {shown(other)}; {remedy}")
+
+
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _cell(table: Table, row: Row, column: int) -> str:
     cell = row.cell(column)
     try:
-        return table.plain_number(cell) if is_number(cell) else cell
+        is_plain = cell.replace(".", "", 1).isdecimal() and cell[-4:-3] != "."
+        return cell if is_plain or not is_number(cell) else table.plain_number(cell)
     except ValueError as error:
         raise table.fault(row, column, error) from None
 
@@ -131,9 +143,9 @@ def _with_dictionaries(draft: Draft, text: str) -> Draft:
 
 def _adjacency(matrix: Matrix, options: FileOptions) -> Draft:
     """Zeros and blanks are no link. Ones alone are links without a delay; else cells are delays."""
-    cells = {cell for i in range(matrix.size) for cell in matrix.cells(i)}
+    cells = {cell for i in range(matrix.size) for j, cell in enumerate(matrix.cells(i)) if i != j}
     binary = not options.unit and all(
-        re.fullmatch(r"[01]([.,]0*(e\+0+)?)?|-?", cell) for cell in cells
+        is_blank(cell) or re.fullmatch(r"[01]([.,]0*(e\+0+)?)?", cell) for cell in cells
     )
     values, notes = (matrix.numbers(NUMBER), []) if binary else one_way_delays(matrix, options)
     values[values == 0] = np.nan
@@ -163,7 +175,8 @@ def write(topology: Topology) -> str:
         nodes = [
             {key: value for key, value in record.items() if key != "hosts"} for record in nodes
         ]
-    if list(dict.fromkeys(end for pair in ends for end in pair)) != list(range(len(nodes))):
+    in_order = list(dict.fromkeys(end for pair in ends for end in pair)) == list(range(len(nodes)))
+    if not in_order or len({_spelling(node.name) for node in topology.nodes}) < len(nodes):
         nodes = [record | {"index": i} for i, record in enumerate(nodes)]
     rows: list[Record] = [
         {"source": topology.nodes[a].name, "target": topology.nodes[b].name}

@@ -33,18 +33,18 @@ def read(path: Path, options: FileOptions) -> Draft:
         draft.add_node(node_id(attributes.pop("id", attributes.get("name", position))), attributes)
     # Where no id is a number, D3 gives the ends of a link as positions in the list of nodes.
     by_position = {} if any(map(str.isdecimal, draft.nodes)) else dict(enumerate(draft.nodes))
+    directed = data.get("directed") in (True, "true")
     for position, edge in enumerate(edges):
-        *ends, attributes = _ends(draft, position, edge)
-        a, b = (
-            by_position.get(end, str(end)) if type(end) is int else node_id(end) for end in ends
-        )
+        a, b, attributes = _ends(draft, position, edge)
+        a = by_position.get(a, str(a)) if type(a) is int else node_id(a)
+        b = by_position.get(b, str(b)) if type(b) is int else node_id(b)
         for key in _ENVELOPES:
-            if isinstance(attributes.get(key), dict):
+            if key in attributes and isinstance(attributes[key], dict):
                 attributes = attributes.pop(key) | attributes
         if not nodes:
             draft.mention(a)
             draft.mention(b)
-        draft.add_edge(a, b, attributes, directed=data.get("directed") in (True, "true"))
+        draft.add_edge(a, b, attributes, None, directed)
     return draft
 
 

@@ -12,10 +12,10 @@ from typing import Any
 
 from testbed.errors import InputError
 from testbed.inputs.cells import is_number
-from testbed.inputs.files import read_bytes, shown
+from testbed.inputs.files import listed, read_bytes, shown
 from testbed.inputs.spec import suggestion
 from testbed.topology.graphs import networkx_draft
-from testbed.topology.reading.draft import Draft, listed
+from testbed.topology.reading.draft import Draft
 from testbed.topology.reading.mininet_stand_in import Topo, standing_in
 from testbed.topology.reading.options import FileOptions, split_choice
 

@@ -28,10 +28,12 @@ class Places:
 
 def degrees(value: object, axis: str) -> float:
     """A longitude or a latitude, typed as -74.01 or as 74.01°W."""
-    text, sign = str(value).strip(), 1
+    text, side = str(value).strip(), ""
     if text and text[-1].upper() in _HEMISPHERES[axis]:
-        text, sign = text[:-1], -1 if text[-1] in "WSws" else 1
-    angle = sign * signed(text.rstrip("° ").replace(",", "."))
+        text, side = text[:-1], text[-1].upper()
+    angle = signed(text.rstrip("° ").replace(",", "."))
+    if side in ("W", "S"):
+        angle = -abs(angle)
     if abs(angle) > DEGREE_RANGES[axis]:
         raise ValueError(f"a {axis} lies within {DEGREE_RANGES[axis]} degrees of zero")
     return angle

@@ -38,14 +38,17 @@ class DelayOptions(Spec):
             raise ValueError("is no unit of time; choose from ns, us, ms, s")
         return unit
 
-    def titled(self, path: Path, title: str) -> Self:
-        """These options, completed by what the title of a table says."""
-        if self.round_trip is None and suggests_round_trips(f"{path.stem} {title}"):
+    def for_column(self, meaning: str | None, path: Path, title: str | None) -> Self:
+        """These options for one column, with what its heading and a table's title say."""
+        round_trip = meaning == "rtt" if self.round_trip is None else self.round_trip
+        is_open = self.round_trip is None and not round_trip and title is not None
+        if is_open and suggests_round_trips(f"{path.stem} {title}"):
             raise InputError(
                 f"{path}: its name or title speaks of round trips; set `round_trip: true` "
                 "to halve the numbers, or `round_trip: false` if they are one-way delays"
             )
-        return self.model_copy(update={"unit": self.unit or stated_time_unit(title)})
+        unit = self.unit or stated_time_unit(title or "")
+        return self.model_copy(update={"unit": unit, "round_trip": round_trip})
 
     def both_ways(self, there: Floats, back: Floats) -> Floats:
         """One delay from those of two directions; NaN where they disagree and no rule is set."""
@@ -70,9 +73,7 @@ def disagreement(back_ms: float) -> str:
 def one_way_delays(matrix: Matrix, options: DelayOptions) -> tuple[Floats, list[str]]:
     """The numbers of a matrix in ms one way, and notes on how they were read."""
     meaning, unit, _ = matrix.heading
-    if options.round_trip is None and meaning == "rtt":
-        options = options.model_copy(update={"round_trip": True})
-    options = options.titled(matrix.table.path, matrix.title)
+    options = options.for_column(meaning, matrix.table.path, matrix.title)
     unit = unit if unit and MILLISECONDS.factor(unit) else options.unit
     values = matrix.numbers(MILLISECONDS, unit)
     if matrix.names is None:

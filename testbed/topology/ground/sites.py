@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from testbed.errors import InputError
+from testbed.inputs.spec import suggestion
 from testbed.topology.model import Topology
 
 
@@ -58,3 +60,26 @@ def named_sites(names: Sequence[str], site_names: Sequence[str] | None) -> list[
     """The site that each name is the label of, if every one is."""
     index = {name: site for site, name in enumerate(site_names or ())}
     return [index[name] for name in names] if all(name in index for name in names) else None
+
+
+def labelled_sites(names: Sequence[str], labels: Sequence[str] | None) -> list[int] | None:
+    """The site with each node's name, in any letter case. None if no node has one.
+
+    If only some have, a name is probably misspelt, and that is an error.
+    """
+    if (exact := named_sites(names, labels)) or not labels:
+        return exact
+    folded, known = ([name.casefold() for name in each] for each in (names, labels))
+    is_clear = all(len(set(each)) == len(each) for each in (folded, known))
+    if is_clear and (sites := named_sites(folded, known)):
+        return sites
+    if set(folded).isdisjoint(known):
+        return None
+    stray = min(sorted(set(names) - set(labels)), key=lambda name: name.casefold() in known)
+    raise InputError(f"{stray!r} is no site; {suggestion(stray, labels)}")
+
+
+def numbered_sites(names: Sequence[str], n: int) -> list[int] | None:
+    """Of n sites, those that nodes name by counting from 0, or else from 1."""
+    counts = ([str(first + site) for site in range(n)] for first in (0, 1))
+    return next(filter(None, (named_sites(names, numbers) for numbers in counts)), None)

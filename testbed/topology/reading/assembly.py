@@ -2,16 +2,14 @@
 
 import json
 import re
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from testbed.inputs.files import shown
+from testbed.inputs.files import listed, shown
 from testbed.inputs.spec import suggestion
 from testbed.topology.model import Link, Node, Topology
 from testbed.topology.reading.delays import fit_great_circles, from_lengths, from_positions
-from testbed.topology.reading.draft import Draft, Edge, listed
+from testbed.topology.reading.draft import Draft, Edge
 from testbed.topology.reading.links import LinkReader
 from testbed.topology.reading.merging import combine_parallel, pair_directions
 from testbed.topology.reading.nodes import read_nodes
@@ -30,8 +28,6 @@ _RESEMBLING = {
 
 def assemble(draft: Draft, options: FileOptions) -> Topology:
     _check_whole(draft, options)
-    if draft.title is not None:
-        options = options.titled(Path(draft.source), draft.title)
     nodes, geographic, measured = read_nodes(draft, options)
     reader = LinkReader(draft, options)
     nodes, described = _connected(draft, nodes, pair_directions(reader, _links(reader)), options)
@@ -93,20 +89,17 @@ def _links(reader: LinkReader) -> Links:
 
 def _components(size: int, links: Links) -> list[list[int]]:
     """The connected parts, largest first."""
-    leaders = list(range(size))
-
-    def leader(node: int) -> int:
-        while leaders[node] != node:
-            leaders[node] = leaders[leaders[node]]
-            node = leaders[node]
-        return node
-
+    parts = [[node] for node in range(size)]  # of each node; importing scipy would take longer
     for _, link in links:
-        leaders[leader(link.a)] = leader(link.b)
-    members = defaultdict(list)
-    for node in range(size):
-        members[leader(node)].append(node)
-    return sorted(members.values(), key=len, reverse=True)
+        small, large = parts[link.a], parts[link.b]
+        if small is not large:
+            if len(small) > len(large):
+                small, large = large, small
+            large += small
+            for node in small:
+                parts[node] = large
+    distinct = {id(part): part for part in parts}
+    return sorted(map(sorted, distinct.values()), key=len, reverse=True)
 
 
 def _connected(

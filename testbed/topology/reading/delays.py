@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from testbed.inputs.files import listed
 from testbed.topology.ground.geometry import METRES_PER_MS, Floats, great_circle_m, straight_line_m
 from testbed.topology.model import Link, Node
-from testbed.topology.reading.draft import Draft, listed
+from testbed.topology.reading.draft import Draft
 from testbed.topology.reading.options import FileOptions
 
 

@@ -69,9 +69,4 @@ class Draft:
 
 def node_id(value: object) -> str:
     """The text of an id, which in Python and JSON may be a number or a tuple."""
-    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-
-
-def listed(names: list[str], most: int = 30) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(name[:60] for name in names[:most]) + rest
+    return ",".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value)

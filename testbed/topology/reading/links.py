@@ -4,15 +4,16 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.inputs.cells import is_blank, is_number
-from testbed.inputs.files import shown
+from testbed.inputs.files import listed, shown
 from testbed.inputs.headings import UNITS, Heading, read_heading
 from testbed.inputs.units import MBPS, METRES, MILLISECONDS, NUMBER
 from testbed.topology.ground.measured import HALVED
 from testbed.topology.model import Link
-from testbed.topology.reading.draft import Draft, Edge, listed
+from testbed.topology.reading.draft import Draft, Edge
 from testbed.topology.reading.options import FileOptions
 
 _FIELDS = {
@@ -147,8 +148,9 @@ class LinkReader:
             if bare is None:
                 return _length_with_unit
         if meaning in ("delay", "rtt"):
-            bare = bare or self.options.unit
-            if meaning == "rtt" if self.options.round_trip is None else self.options.round_trip:
+            options = self.options.for_column(meaning, Path(self.draft.source), self.draft.title)
+            bare = bare or options.unit
+            if options.round_trip:
                 self.draft.notes.append(HALVED)
                 return lambda value: unit.parse(value, bare) / 2
         if unit is MBPS:

@@ -8,11 +8,11 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from testbed.inputs.cells import is_number
-from testbed.inputs.files import shown
+from testbed.inputs.files import listed, shown
 from testbed.inputs.headings import read_heading
 from testbed.topology.ground.coordinates import degrees, signed
 from testbed.topology.model import Node
-from testbed.topology.reading.draft import Draft, Vertex, listed
+from testbed.topology.reading.draft import Draft, Vertex
 from testbed.topology.reading.links import is_absent, whole_number
 from testbed.topology.reading.options import FileOptions
 
@@ -103,7 +103,7 @@ def _counts(vertex: Vertex, keys: dict[str, str]) -> dict[str, Any]:
     for field in _WHOLE_FIELDS & keys.keys():
         value = vertex.attributes[keys[field]]
         # Other tools also say `site` and `layer`, and mean words by them.
-        if not is_absent(value) and (field == "hosts" or str(value).isdecimal()):
+        if str(value).isdecimal() or (field == "hosts" and not is_absent(value)):
             counts[field] = _parsed(field, value, whole_number)
     return counts
 

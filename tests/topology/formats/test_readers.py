@@ -18,6 +18,8 @@ ROWS = "a,b,1.5\na,Köln,2.25\nb,Köln,4\n"
         ("t.csv", "Links of 2026,,\n,,\nNode A,Node B,One-way latency [ms]\n" + ROWS + ",,\nEnd,,"),
         ("t.csv", "Von;Nach;Latenz (µs)\r\na;b;1500\r\na;Köln;2250\r\nb;Köln;4000,0\r\n"),
         ("t.csv", "id,to,from,rtt\n1,b,a,3\n2,a,b,3\n3,Köln,a,4.5\n4,Köln,b,8"),
+        ("t.csv", "Pings (µs)\nfrom,to,rtt\na,b,3000\na,Köln,4500\nb,Köln,8000"),
+        ("t.csv", "source,target,delay_ms\n,,ms\n" + ROWS),
         ("t.csv", "u,v,distance\na,b,300\na,Köln,450\nb,Köln,800"),
         ("t.csv", 'src,dst,delay,remark\na,b,1.5,"x; y"\na,Köln,2.25,p;q\nb,Köln,4,r;s'),
         ("t.csv", ",a,b,Köln\na,0,1.5,2.25\nb,1.5,0,4\nKöln,2.25,4,0"),
@@ -65,6 +67,7 @@ def test_whatever_networkx_writes(tmp_path, delays, kind):
         ("t.csv", "0,1,0\n1,0,1\n0,1,0"),
         ("t.txt", "0.0e+00 1.0e+00 0.0e+00\n1.0e+00 0.0e+00 1.0e+00\n0.0e+00 1.0e+00 0.0e+00"),
         ("t.csv", ",0,1,2\n0,0,1,0\n1,1,0,1\n2,0,1,0"),
+        ("t.csv", ",0,1,2\n0,x,1,NA\n1,1,x,1\n2,NA,1,x"),
         ("t.csv", "source,target,weight\n0,1,7\n1,2,7"),
         ("t.dot", 'graph { 0 [pos="1,2!"]; 1 [pos="3,4"]; 2 [pos="5,6"]; 0 -- 1 -- 2 }'),
     ],
@@ -82,6 +85,8 @@ def test_a_weight_is_a_delay_only_on_request(read):
     text = "source,target,weight\na,b,7"
     assert "weight" in read("t.csv", text).notes[0]
     assert read("t.csv", text, delay_from="weight", unit="us").links[0].delay_ms == 0.007
+    titled = read("t.csv", "All in microseconds\nsource,target,p50\na,b,7", delay_from="p50")
+    assert titled.links[0].delay_ms == 0.007
 
 
 def test_parallel_links_are_kept_or_combined(read):
@@ -126,6 +131,7 @@ def test_a_node_without_coordinates_stands_between_its_neighbours(read):
         ("t.csv", "source,delay,bw\na,1,10\nb,2,10", "source and target"),
         ("t.txt", "0 1 2 3\n1 2 3\n2 3\n3", "diagonal"),
         ("t.csv", "from,to,delay_p50\na,b,1", "'delay_p50' may be the delay"),
+        ("t.csv", "from,to\nOslo,Bern\nBern,OSLO.", ":3: 'OSLO.' may be 'Oslo'"),
         ("t.csv", "source,target,length\na,b,100", "'length' has no unit"),
         ("t.csv", 'source,target\na,b\n"b,c\nc,d\n', ":3: a quote is never closed"),
         ("t.csv", "source,target\na,b\nc,d\nd,e", r"2 components of 3, 2 nodes \(c, d, e; a, b\)"),

@@ -10,7 +10,22 @@ from testbed import InputError, read_topology, write_topology
 from testbed.topology.model import Link, Node, Topology
 
 NAMES = ["a b", "$(x)", "=1+1", "'=x", "<b>", "../x", "Zürich", '"q"', "x\\", "p;q", "1,5", "#7"]
-NAMES += ["-1", "@a", "007", "1.10", "None", "source", "target", "a", "A", "b", "---", "x|y", "{}"]
+NAMES += [
+    "-1",
+    "@a",
+    "007",
+    "1.10",
+    "None",
+    "source",
+    "target",
+    "a",
+    "A",
+    "b",
+    "ZÜRICH",
+    "---",
+    "x|y",
+    "{}",
+]
 
 
 def random_topology(seed):
@@ -51,9 +66,7 @@ def test_topologies_read_back_whole(tmp_path, extension):
     for seed in range(100):
         topology, path = random_topology(seed), tmp_path / f"{seed}.{extension}"
         write_topology(topology, path)
-        read = read_topology(path)
-        notes = tuple(note for note in read.notes if "differ only in case" not in note)
-        assert Topology(read.nodes, read.links, read.geographic, notes) == topology, seed
+        assert read_topology(path) == topology, seed
 
 
 @pytest.fixture

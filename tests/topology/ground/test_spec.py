@@ -46,6 +46,7 @@ def test_a_floor_plan_gives_cables_and_their_delays():
             "1;74,00597°W;40,71427 N;NY\n2;-87,65005;41,85003;Chicago",
             5.729,
         ),
+        ("city,lat,lon\nNY,40.71427N,-74.00597 W\nChicago,41.85003,87.65005w", 5.729),
         ("name,x_km,y_km\nNY,-300,0\nChicago,0,400", 2.5),
     ],
 )
