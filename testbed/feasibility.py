@@ -1,5 +1,10 @@
 """Whether any graph keeps a problem's limits. Apart from `search`, which takes long to import."""
 
+from typing import Literal, get_args
+
+Objective = Literal["delay", "links", "cable", "throughput", "failure"]
+OBJECTIVES: tuple[str, ...] = get_args(Objective)
+
 
 def fewest_links(n: int, k: int) -> int:
     """The size of the smallest k-connected graph."""

@@ -13,7 +13,7 @@ from testbed.design.contract import Problem
 from testbed.design.front import front_of
 from testbed.design.store import StoredDesign
 from testbed.errors import InputError, RunError
-from testbed.feasibility import why_impossible
+from testbed.feasibility import OBJECTIVES, why_impossible
 
 MAX_NODES = 4096
 _BOUND_TOLERANCE = 1e-6
@@ -125,8 +125,6 @@ def _problem_faults(problem: Problem) -> Iterator[str]:
 
 def goal_faults(problem: Problem) -> Iterator[str]:
     """Of the objectives and the starting graph, whatever the delays and the demand."""
-    from testbed.search import OBJECTIVES
-
     weights = problem.objective
     known = set(weights) <= set(OBJECTIVES) and all(weight > 0 for weight in weights.values())
     if not (known and math.isclose(sum(weights.values()), 1)):

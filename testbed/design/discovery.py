@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from testbed.design import process
-from testbed.design.plugin import Fault, Inspection, Plugin
+from testbed.design.plugin import Inspection, Plugin
 from testbed.errors import InputError, RunError
 from testbed.inputs.spec import suggestion
 
@@ -65,14 +65,6 @@ def inspect(
 
 def inspect_installed() -> list[tuple[Plugin, Inspection]]:
     return [(plugin, inspect(plugin)) for plugin in installed()]
-
-
-def check_options(name: str, options: Mapping[str, Any], folder: Path = Path()) -> list[Fault]:
-    """What the user got wrong. A broken plugin is not among it: that costs only its own trials."""
-    try:
-        return inspect(find(name, folder), options, folder).input_faults
-    except InputError as error:
-        return [("designer", str(error))]
 
 
 def _inspect(plugin: Plugin, options: dict[str, Any], folder: Path, _: process.Send) -> Any:

@@ -1,6 +1,6 @@
 """The keys that a problem file shares with a campaign's designer entries."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +8,12 @@ from pydantic import BeforeValidator, Field, StrictBool
 
 from testbed.design.contract import Problem
 from testbed.design.existing import Existing, StartSpec
+from testbed.feasibility import OBJECTIVES, Objective
 from testbed.inputs.spec import Spec, suggestion
 from testbed.inputs.units import Seconds, Whole
 
 Count = Annotated[Whole, Field(ge=1, lt=2**62)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Objective = Literal["delay", "links", "cable", "throughput", "failure"]
 Weights = dict[Objective, Annotated[float, Field(gt=0)]]
 MOST_POINTS = 64
 
@@ -25,8 +25,8 @@ def _weighed(value: Any) -> Any:
         return value
     weights = {}
     for name in names:
-        if (word := str(name).strip().casefold()) not in get_args(Objective):
-            raise ValueError(f"{name!r} is no objective; {suggestion(name, get_args(Objective))}")
+        if (word := str(name).strip().casefold()) not in OBJECTIVES:
+            raise ValueError(f"{name!r} is no objective; {suggestion(name, OBJECTIVES)}")
         weights[word] = names[name] if isinstance(names, dict) else 1
     return weights
 

@@ -5,7 +5,7 @@ import pytest
 
 from testbed import InputError
 from testbed.design import discovery
-from testbed.design.discovery import check_options, find, inspect
+from testbed.design.discovery import find, inspect
 
 
 def announce(folder, package, entry):
@@ -29,7 +29,8 @@ def test_built_in_designers_are_listed_without_heavy_imports():
 
 def test_a_plugin_s_options_are_validated_away_from_this_process(plugin, tmp_path):
     plugin(options="turns: int = 1\ncolour: str")
-    faults = check_options("./mine.py:Mine", {"turns": "many", "x": 1}, tmp_path / "Zürich $(x)")
+    folder = tmp_path / "Zürich $(x)"
+    faults = inspect(find("./mine.py:Mine", folder), {"turns": "many", "x": 1}, folder).input_faults
     assert [key for key, _ in faults] == ["turns", "colour", "x"]
     assert "testbed_plugin" not in sys.modules
 
@@ -43,12 +44,12 @@ def test_a_plugin_s_options_are_validated_away_from_this_process(plugin, tmp_pat
     ],
 )
 def test_a_wrong_name_is_the_user_s_fault(name, message):
-    ((key, text),) = check_options(name, {})
-    assert key == "designer" and message in text
+    with pytest.raises(InputError, match=message):
+        find(name)
 
 
 def test_a_wrong_class_is_the_user_s_fault(plugin):
-    assert "did you mean 'Mine'" in check_options(plugin() + "s", {})[0][1]
+    assert "did you mean 'Mine'" in inspect(find(plugin() + "s")).input_faults[0][1]
 
 
 def test_letter_case_and_underscores_do_not_matter():
