@@ -19,7 +19,7 @@ class Settings(Spec):
     requirements: int = Field(6000, ge=1, le=100_000, description="how many are generated")
     loose: float = Field(0.25, ge=0, le=1, description="the share of them with things left unsaid")
 
-    noisy: bool = Field(True, description="explore by learned noise in the last layer")
+    noisy: bool = Field(False, description="explore by learned noise in the last layer")
     sigma0: float = Field(0.5, gt=0, le=10, description="the noise at the start")
     double: bool = Field(False, description="Double DQN's targets")
     prioritised: bool = Field(False, description="replay surprising decisions more often")

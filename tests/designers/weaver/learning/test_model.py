@@ -47,14 +47,14 @@ def test_a_value_does_not_depend_on_the_order_of_nodes_and_edges(course, small, 
 
 
 def test_every_weight_has_a_gradient(course, small, states):
-    network = model(course, small())
+    network = model(course, small(noisy=True))
     network(course.encoder(states)).sum().backward()
     assert all(part.grad.abs().sum() > 0 for part in network.parameters())
 
 
 @pytest.mark.parametrize("sigma0", [0.1, 1.0])
 def test_the_noisy_layer_starts_as_published(course, small, sigma0):
-    network = model(course, small(sigma0=sigma0))
+    network = model(course, small(noisy=True, sigma0=sigma0))
     bound = len(network.means[LAST]) ** -0.5
     assert 0.8 * bound < network.means[LAST].abs().max() <= bound
     assert network.sigmas.keys() == {LAST, LAST_BIAS}
@@ -63,7 +63,7 @@ def test_the_noisy_layer_starts_as_published(course, small, sigma0):
 
 
 def test_noise_is_shared_within_a_call_and_fresh_in_the_next(course, small, states):
-    network, twins = model(course, small()), course.encoder([states[0], states[0]])
+    network, twins = model(course, small(noisy=True)), course.encoder([states[0], states[0]])
     first, second = network(twins), network(twins)
     torch.testing.assert_close(first[0], first[1])
     assert not torch.allclose(first, second, atol=1e-3)
