@@ -36,6 +36,7 @@ class Model(cp_model.CpModel):
     def __init__(self, requirement):
         super().__init__()
         self.offers = {name: rule.options for name, rule in requirement.catalogue.rules.items()}
+        self.kilobits = requirement.frame / 125
         self.parts = {kind: {} for kind in ("zone", "service", "connection", "apart")}
         for part in requirement.parts:
             self.parts.get(part.kind, {})[part.name] = part.attributes
@@ -77,12 +78,17 @@ class Model(cp_model.CpModel):
             self.add_implication(flag, self.zone[vm][zone])
         return flags
 
-    def total(self, rule, flags, key):
+    def total(self, rule, flags, key, amount=float):
         options = self.offers[rule]
         return sum(
-            whole(options[name if isinstance(name, str) else name[0]][key]) * flag
+            whole(amount(options[name if isinstance(name, str) else name[0]][key])) * flag
             for name, flag in flags.items()
         )
+
+    def link(self, rule, flags, delay):
+        """The time for a frame to cross the link that is bought, and its rate."""
+        sending = self.total(rule, flags, "bandwidth", lambda rate: self.kilobits / rate)
+        return delay + sending, self.rate(rule, flags)
 
     def same(self, one, other):
         """A flag that is set if and only if two choices agree."""
@@ -112,7 +118,9 @@ class Model(cp_model.CpModel):
                 self.costs.append(whole(price * self.zones[zone]["price"]) * flag)
             self.firewall.append(self.buy("insert-firewall", int(service["protected"])))
             guard = self.total("insert-firewall", self.firewall[vm], "delay")
-            self.access.append(self.total("put-on-vm", kinds, "delay") + guard)
+            guard, _ = self.link("insert-firewall", self.firewall[vm], guard)
+            plug = self.total("put-on-vm", kinds, "delay") + whole(self.kilobits / ACCESS_MBPS)
+            self.access.append(plug + guard)
 
     def buy_servers(self):
         self.server = [self.choose(range(vm + 1)) for vm in self.slots]
@@ -174,15 +182,16 @@ class Model(cp_model.CpModel):
     def carry_flows(self):
         lines = {zone: self.buy("cross-wan", self.flag()) for zone in self.zones}
         # For each level of the tree: each VM's place in it, and each place's link upwards.
-        cables = [(whole(RACK_CABLE_MS), self.rate("new-server", flags)) for flags in self.models]
-        uplinks = [(self.total("uplink", f, "delay"), self.rate("uplink", f)) for f in self.uplinks]
+        cables = [self.link("new-server", flags, whole(RACK_CABLE_MS)) for flags in self.models]
+        uplinks = [self.link("uplink", f, self.total("uplink", f, "delay")) for f in self.uplinks]
         wan = {
-            zone: (
+            zone: self.link(
+                "cross-wan",
+                flags,
                 sum(
                     whole(option["stretch"] * self.zones[zone]["distance"]) * flags[name]
                     for name, option in self.offers["cross-wan"].items()
                 ),
-                self.rate("cross-wan", flags),
             )
             for zone, flags in lines.items()
         }

@@ -84,9 +84,17 @@ def test_check_finds_what_an_edit_or_a_stricter_requirement_breaks(weave):
     Path("strict.yaml").write_text(Path("shop.yaml").read_text().replace("12ms", "10ms"))
     result = weave("check x.yaml strict.yaml --json")
     (breach,) = json.loads(result.stdout)["breaches"]
-    assert (result.exit_code, breach["message"]) == (1, "takes 10.4 ms, over the 10 allowed")
+    assert (result.exit_code, breach["message"]) == (1, "takes 10.5841 ms, over the 10 allowed")
     Path("x.yaml").write_text(Path("x.yaml").read_text().replace("cost: 466.4", "cost: 400"))
     assert "is said to cost 400" in weave("check x.yaml").stderr
+
+
+def test_a_configuration_that_states_no_frame_was_woven_without_one(weave):
+    Path("bare.yaml").write_text(Path("shop.yaml").read_text() + "frame: 0\n")
+    weave("bare.yaml --guide cheapest --out x.yaml")
+    Path("old.yaml").write_text(Path("x.yaml").read_text().replace("  frame: 0\n", ""))
+    assert "frame" not in Path("old.yaml").read_text()
+    assert weave("check old.yaml").exit_code == weave("check old.yaml shop.yaml").exit_code == 0
 
 
 def test_the_first_format_opens_and_a_later_one_is_refused(weave):

@@ -27,13 +27,11 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 Value = float | int | bool | str | None  # None: no reference, no text, or an unlimited amount
 Scalar = bool | int | float | str
-Words = Annotated[
-    tuple[str, ...],
-    BeforeValidator(
-        lambda words: (words,) if isinstance(words, str) else words,
-        json_schema_input_type=str | list[str],
-    ),
-]
+ONE_OR_MORE = BeforeValidator(
+    lambda words: (words,) if isinstance(words, str) else words,
+    json_schema_input_type=str | list[str],
+)
+Words = Annotated[tuple[str, ...], ONE_OR_MORE]
 
 
 class Fit(Spec):

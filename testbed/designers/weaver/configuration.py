@@ -25,6 +25,7 @@ class Configuration:
     cost: float
     parts: tuple[Part, ...]
     steps: tuple[Step, ...]
+    frame: int = 0  # of the requirement that its flows' latencies were worked out for
 
     def of(self, kind: str) -> list[Part]:
         return [part for part in self.parts if part.kind == kind]
@@ -78,7 +79,8 @@ def describe(state: State) -> Configuration:
         }
         made = (origins[index], rules.get(index), routes.get(index, ()))
         parts.append(Part(names[index], kind, values, *made))
-    return Configuration(requirement.name, round(state.cost, 9), tuple(parts), tuple(steps))
+    cost = round(state.cost, 9)
+    return Configuration(requirement.name, cost, tuple(parts), tuple(steps), requirement.frame)
 
 
 def _names(state: State) -> dict[int, str]:

@@ -16,8 +16,8 @@ from testbed.designers.weaver.outline import ends
 from testbed.designers.weaver.parts import Part, unique
 from testbed.designers.weaver.requirement import Requirement
 from testbed.designers.weaver.rerouting import Parts, Refusal, changed, overhead_of, reroute
+from testbed.feasibility import why_impossible
 from testbed.inputs.spec import suggestion
-from testbed.search import why_impossible
 
 MAX_DESIGNS, MAX_REFUSALS = 20, 200
 SECONDS = 1.0  # for each design, unless the requirement says otherwise
@@ -112,7 +112,7 @@ class FabricRule:
         total = round(math.fsum(step.cost for step in steps), 9)
         if total > self.budget + TOLERANCE:
             raise Refusal(f"it brings the cost to {total:g}, over the budget of {self.budget:g}")
-        reroute(parts, overhead_of(before))
+        reroute(parts, overhead_of(before), before.frame)
         return replace(before, cost=total, parts=tuple(parts.values()), steps=tuple(steps))
 
     def _lay(self, parts: Parts, zone: str, pair: tuple[str, str], cable: str) -> str:

@@ -36,7 +36,8 @@ def plant(catalogue: Catalogue, size: int, seed: int) -> State:
     for _ in range(ATTEMPTS):
         if not (data := _Sampler(catalogue, draw).requirement(size)):
             continue
-        document = Document({"name": f"generated-{size}-{seed}", **data})
+        # The encoding does not show a frame's size, so training leaves it out.
+        document = Document({"name": f"generated-{size}-{seed}", "frame": 0, **data})
         loose = parse_requirement(document, catalogue)
         steps = 100 + 30 * len(loose.parts)
         solution = search(loose, Random(draw.getrandbits(32)), max_steps=steps).state

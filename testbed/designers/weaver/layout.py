@@ -65,6 +65,11 @@ class Layout:
                 found[FREE + name] = Attribute(type=attribute.type, internal=True)
         return found
 
+    def sends_frames(self, kind: str) -> bool:
+        """Whether a kind's `delay` and `bandwidth` are a time and a bit rate, not mere numbers."""
+        own = self.attributes.get(kind, {})
+        return all(key in own and own[key].type == key for key in ("delay", "bandwidth"))
+
     def faults(self) -> Iterator[tuple[Location, str]]:
         """What is wrong with the kinds, taken together."""
         file = self.file

@@ -9,29 +9,15 @@ from testbed.designers.weaver.layout import Row
 from testbed.designers.weaver.routing import quickest
 from testbed.designers.weaver.schema import MAX_PARTS
 
-_CALLABLE = (
-    abs,
-    all,
-    any,
-    bool,
-    list,
-    max,
-    min,
-    round,
-    sum,
-    tuple,
-    math.ceil,
-    math.floor,
-    quickest,
-)
+_CALLABLE = abs, all, any, bool, list, max, min, round, sum, tuple, math.ceil, math.floor, quickest
 
 
 @dataclass(frozen=True, eq=False)
 class Move:
     """One option of one rule.
 
-    `apply(rows, members, this, out, why)` appends (rows, changed, cost, found, path) to `out` for
-    each way to apply it. If `why` is a list, it gets (check, *numbers) for each way that failed.
+    `apply(rows, members, this, frame, out, why)` appends (rows, changed, cost, found, path) to
+    `out` for each way to apply it. A list `why` gets (check, *numbers) for each way that failed.
     """
 
     rule: str

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from testbed.designers.weaver.configuration import Configuration
-from testbed.designers.weaver.requirement import Part
+from testbed.designers.weaver.parts import Part
 
 
 class Wire(NamedTuple):

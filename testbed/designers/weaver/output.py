@@ -113,15 +113,17 @@ def read_configuration(path: Path | str, catalogue: Path | str | None = None) ->
         raise InputError(f"{path}: is no configuration; give a file that `testbed weave` wrote")
     file = document.validate(ConfigurationFile)
     rules = load_catalogue(catalogue or file.catalogue.file)
-    asked = Document(document.data["requirement"], document.path, document.lines)
+    stored = document.data["requirement"]
+    stored.setdefault("frame", 0)  # where none is stated, none was counted
+    asked = parse_with_fabric(Document(stored, document.path, document.lines), rules)
     entries = [*file.components.items(), *file.relations.items()]
     parts = tuple(Part(name, **entry.model_dump()) for name, entry in entries)
     steps = tuple(Step(**step.model_dump()) for step in file.rules)
     notes = file.notes
     if rules.digest != file.catalogue.digest:
         notes += (f"The catalogue {rules.name!r} has changed since this was woven",)
-    configuration = Configuration(file.name, file.cost, parts, steps)
-    return Woven(configuration, parse_with_fabric(asked, rules), file.guide, file.steps, notes)
+    configuration = Configuration(file.name, file.cost, parts, steps, asked.frame)
+    return Woven(configuration, asked, file.guide, file.steps, notes)
 
 
 def _stated(values: dict[str, Any]) -> dict[str, Any]:

@@ -5,6 +5,7 @@
 format: 1
 name: question
 budget: 1060
+frame: 0
 components:
   north: {kind: zone, servers: 8, ports: 8, distance: 3ms}
   south: {kind: zone, servers: 16, ports: 8, distance: 3ms}

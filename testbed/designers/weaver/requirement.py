@@ -8,8 +8,7 @@ from typing import Any
 
 from testbed import InputError
 from testbed.designers.weaver.catalogue import Catalogue, load_catalogue
-from testbed.designers.weaver.parts import Part as Part
-from testbed.designers.weaver.parts import PartReader
+from testbed.designers.weaver.parts import Part, PartReader
 from testbed.designers.weaver.schema import MAX_PARTS, RequirementFile
 from testbed.inputs.documents import Document, read_document
 
@@ -21,6 +20,7 @@ class Requirement:
     parts: tuple[Part, ...]  # those that the catalogue gives come first
     budget: float = math.inf
     fabric: Mapping[str, Any] | None = None
+    frame: int = 0  # bytes; each link of a route adds the time to send so many
 
     def to_data(self) -> dict[str, Any]:
         """As in a file, less the catalogue, the parts that it gives and the default values."""
@@ -28,7 +28,7 @@ class Requirement:
         data: dict[str, Any] = {"format": 1, "name": self.name}
         if self.budget < math.inf:
             data["budget"] = self.budget
-        data |= {"components": {}, "relations": []}
+        data |= {"frame": self.frame, "components": {}, "relations": []}
         given = {part.kind for part in self.catalogue.given}
         given -= {part.kind for part in self.parts if part not in self.catalogue.given}
         given -= {part.kind for part in self.catalogue.given if part not in self.parts}
@@ -78,7 +78,8 @@ def parse_requirement(document: Document, catalogue: Catalogue | None = None) ->
         raise InputError(*faults)
     name = file.name or (document.path.stem if document.path else "requirement")
     budget = math.inf if file.budget is None else file.budget
-    return Requirement(name, catalogue, (*given, *reader.parts.values()), budget, file.fabric)
+    parts = (*given, *reader.parts.values())
+    return Requirement(name, catalogue, parts, budget, file.fabric, file.frame)
 
 
 def _given_references(catalogue: Catalogue, part: Part) -> set[str]:

@@ -12,6 +12,7 @@ from testbed.designers.weaver.configuration import Configuration
 from testbed.designers.weaver.layout import TOLERANCE
 from testbed.designers.weaver.outline import ends
 from testbed.designers.weaver.parts import Part
+from testbed.designers.weaver.routing import sending_ms
 
 Parts = dict[str, Part]
 
@@ -33,12 +34,13 @@ def overhead_of(configuration: Configuration) -> float:
     return float(round(reserved / carried, 6)) if carried else 1.0
 
 
-def reroute(parts: Parts, overhead: float) -> None:
+def reroute(parts: Parts, overhead: float, frame: int) -> None:
     """The flows with the tightest delays choose first, each the quickest path that has room."""
     graph: nx.Graph[str] = nx.Graph()
     for link in (part for part in parts.values() if part.kind == "link"):
         own = link.attributes
-        graph.add_edge(*ends(link), name=link.name, delay=own["delay"], free=own["bandwidth"])
+        delay = own["delay"] + sending_ms(frame, own["bandwidth"])
+        graph.add_edge(*ends(link), name=link.name, delay=delay, free=own["bandwidth"])
     flows = [part for part in parts.values() if part.route]
     for flow in sorted(flows, key=lambda flow: flow.attributes["delay"] or math.inf):
         rate, allowed = overhead * flow.attributes["bandwidth"], flow.attributes["delay"]

@@ -8,15 +8,21 @@ from collections.abc import Iterable, Sequence
 from testbed.designers.weaver.layout import ABSTRACT, SOURCE, TARGET, TOLERANCE, Row
 
 
+def sending_ms(frame: int, mbps: float) -> float:
+    """The time to put so many bytes on a link."""
+    return frame * 8 / 1000 / mbps if mbps else math.inf if frame else 0.0
+
+
 def quickest(
     rows: Sequence[Row],
     links: Iterable[int],
     ends: tuple[int, int],
     bandwidth: float,
-    columns: tuple[int, int],
+    frame: int,
+    columns: tuple[int, ...],
 ) -> tuple[float, tuple[int, ...]]:
     """The delay and the path (component, link, component, ...), or infinity and no path."""
-    delay_column, free_column = columns
+    delay_column, rate_column, free_column = columns
     neighbours = defaultdict(list)
     for link in links:
         row = rows[link]
@@ -34,5 +40,6 @@ def quickest(
         reached.add(here)
         for link, there in neighbours[here]:
             if there not in reached:
-                heapq.heappush(frontier, (delay + rows[link][delay_column], (*path, link, there)))
+                hop = rows[link][delay_column] + sending_ms(frame, rows[link][rate_column])
+                heapq.heappush(frontier, (delay + hop, (*path, link, there)))
     return math.inf, ()

@@ -1,5 +1,6 @@
 """Compiles each option of each rule into one Python function, once for a catalogue."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
@@ -66,7 +67,7 @@ class MoveWriter:
                 raise RuleError(
                     ("options", self.option, key), f"the rule never reads this; {remedy}"
                 )
-        apply = define("before, members, this, out, why", self.lines)
+        apply = define("before, members, this, frame, out, why", self.lines)
         return Move(self.name, self.option, tuple(rule.find), tuple(self.checks), apply)
 
     def _emit(self, line: str) -> None:
@@ -123,10 +124,14 @@ class MoveWriter:
         part = Term(self.translator.fresh(), "reference", frozenset([addition.kind]))
         self._emit(f"{part.code} = 0")
         self._open("for _ in (0,):")
-        for variable, kinds in addition.each.items():
-            self._loop(variable, kinds, *place, "each", variable)
-        for number, text in enumerate(addition.where):
-            self._emit(f"if not {self._term(text, *place, 'where', number).code}: continue")
+        loops = dict(addition.each)
+        for number, text in enumerate([*addition.where, None]):
+            # Each condition stands outside the loops that it does not need.
+            while loops and (text is None or loops.keys() & re.findall(r"\w+", str(text))):
+                variable = next(iter(loops))
+                self._loop(variable, loops.pop(variable), *place, "each", variable)
+            if text is not None:
+                self._emit(f"if not {self._term(text, *place, 'where', number).code}: continue")
         if addition.times is not None:
             with _at(*place, "times"):
                 times = numeric(self._term(addition.times, *place, "times"))
@@ -157,9 +162,10 @@ class MoveWriter:
         ends = [self._value(anywhere, getattr(route, end), "route", end) for end in ENDS]
         need = self._value(attributes["bandwidth"], route.bandwidth, "route", "bandwidth")
         within = self._value(attributes["delay"], route.within, "route", "within")
-        delay, free = (self.layout.columns[name] for name in ("delay", FREE + "bandwidth"))
+        columns = tuple(self.layout.columns[n] for n in ("delay", "bandwidth", FREE + "bandwidth"))
+        free, frame = columns[-1], "frame" if self.layout.sends_frames(route.over) else 0
         self._emit(f"need = {need}; ends = {', '.join(ends)}")
-        self._emit(f"delay, path = quickest(rows, {links}, ends, need, ({delay}, {free}))")
+        self._emit(f"delay, path = quickest(rows, {links}, ends, need, {frame}, {columns})")
         self._require("path", "finds no path with {:g} Mbit free", "need")
         message = "finds a path of {:g} ms at best, and {:g} ms is allowed"
         self._require(f"delay <= {within} + {TOLERANCE}", message, "delay", within)

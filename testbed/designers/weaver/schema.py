@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
 
-from testbed.designers.weaver.attributes import Attribute, Scalar, Words, quantity
+from testbed.designers.weaver.attributes import ONE_OR_MORE, Attribute, Scalar, Words, quantity
 from testbed.inputs.spec import FilePath, Spec
-from testbed.inputs.units import NUMBER, Whole
+from testbed.inputs.units import NUMBER, Bytes, Whole
 
 MAX_PARTS = 2_000
 MAX_LOOPS = 4
@@ -32,13 +32,7 @@ def _known_format(number: object) -> object:
 Name = Annotated[str, AfterValidator(_identifier)]
 Format = Annotated[Literal[1], BeforeValidator(_known_format)]
 Amount = Annotated[float, PlainValidator(quantity, json_schema_input_type=float | str)]
-Conditions = Annotated[
-    tuple[Scalar, ...],
-    BeforeValidator(
-        lambda texts: (texts,) if isinstance(texts, str) else texts,
-        json_schema_input_type=str | list[str],
-    ),
-]
+Conditions = Annotated[tuple[Scalar, ...], ONE_OR_MORE]
 Variables = Annotated[dict[Name, Words], Field(max_length=MAX_LOOPS)]
 # The keys of an entry depend on its kind, so `parts.py` checks them against the catalogue.
 Entry = dict[str, Any] | None
@@ -118,6 +112,7 @@ class RequirementFile(Spec):
         ]
         | None
     ) = None
+    frame: Bytes = Field(1514, le=65_549, description="The largest that flows send, with headers.")
     components: dict[str, Entry] = Field(min_length=1, max_length=MAX_PARTS)
     relations: Annotated[list[dict[str, Any]], Field(max_length=MAX_PARTS)] | None = None
     fabric: dict[str, Any] | None = None

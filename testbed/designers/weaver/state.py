@@ -155,7 +155,7 @@ def attempt(state: State, move: Move, this: int, why: list[Any] | None = None) -
     """What `Move.apply` yields, whatever the budget."""
     outcomes: list[Any] = []
     try:
-        move.apply(state.rows, state.members, this, outcomes, why)
+        move.apply(state.rows, state.members, this, state.requirement.frame, outcomes, why)
         for outcome in outcomes:
             if not 0 <= outcome[2] < math.inf:
                 raise ValueError(f"the cost came to {outcome[2]:g}; keep it finite and at least 0")

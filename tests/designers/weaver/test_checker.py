@@ -100,9 +100,10 @@ def test_a_fault_in_the_configuration_is_named(shop, name, changes, breach):
 
 
 def test_a_limit_that_is_just_met_is_no_breach(shop):
-    tight = replace(edited(shop.requirement, "orders->database", delay=1.4), budget=466.4)
+    tight = replace(edited(shop.requirement, "orders->database", delay=1.4266464), budget=466.4)
     assert found(shop.configuration, tight) == set()
     assert found(shop.configuration, replace(tight, budget=466.39)) == {("budget", "shop")}
+    assert found(shop.configuration, replace(tight, frame=1515)) == {("delay", FLOW)}
 
 
 def test_what_is_absent_is_noticed(shop):

@@ -99,12 +99,13 @@ def test_a_designers_links_replace_the_uplinks_and_are_paid_for(ringed):
     assert step.cost == 5 + 4 * 10  # one more copper link, and four larger switches
     flow = configuration["ingest-1->worker-4"]
     assert flow.route[2:-2] == ("switch-1", "switch-2", "switch-3")
-    assert flow.attributes["latency"] == 2.4
+    assert flow.attributes["latency"] == pytest.approx(2.4 + 1514 * 8 * (2 / 10e6 + 4 / 1e6))
     assert configuration["switch-2->switch-1"].attributes["free_bandwidth"] == 1000 - 6 * 2.1
 
 
 def test_the_cable_can_be_chosen(ringed):
-    assert ringed(cable="fibre").configuration["ingest-1->worker-4"].attributes["latency"] == 1.6
+    flow = ringed(cable="fibre").configuration["ingest-1->worker-4"]
+    assert flow.attributes["latency"] == pytest.approx(1.6 + 1514 * 8 * (4 / 10e6 + 2 / 1e6))
     with pytest.raises(InputError, match="did you mean 'fibre'"):
         ringed(cable="fiber")
 

@@ -45,7 +45,8 @@ relations: [{source: web, target: db, delay: 16ms, bandwidth: 40Mbit}]
         *("west", "switch-2", "server-2", "firewall-1", "db-1"),
     )
     # Two VPNs take 16 ms by themselves; a VPN in the east and a leased line in the west take 11.
-    assert flow.attributes["latency"] == pytest.approx(1.2 + 6 + 5 + 1.2 + 1)
+    sending = 1514 * 8 * (3 / 10e6 + 4 / 1e6 + 2 / 100e3)
+    assert flow.attributes["latency"] == pytest.approx(1.2 + 6 + 5 + 1.2 + 1 + sending)
     assert woven["east->wan"].attributes["free_bandwidth"] == 100 - 42
     assert woven.cost == pytest.approx((10 + 70 + 25) + (50 + 170) * 1.1 + 25 + 15 + 25 + 80)
     assert sum(step.cost for step in woven.steps) == pytest.approx(woven.cost)

@@ -7,7 +7,7 @@ import networkx as nx
 
 from testbed.designers.weaver.checker.survey import Breach, Breaches, Survey, exceeds
 from testbed.designers.weaver.options import Fabric
-from testbed.designers.weaver.requirement import Part
+from testbed.designers.weaver.parts import Part
 
 PRICE_PER_GIB = 0.5
 RACK_CABLE_MS = 0.2

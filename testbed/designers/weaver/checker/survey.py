@@ -9,7 +9,8 @@ import networkx as nx
 
 from testbed.designers.weaver.catalogue import load_catalogue
 from testbed.designers.weaver.configuration import Configuration
-from testbed.designers.weaver.requirement import Part, Requirement
+from testbed.designers.weaver.parts import Part
+from testbed.designers.weaver.requirement import Requirement
 
 SLACK = 1e-6  # stored amounts are rounded
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from testbed.designers.weaver.checker.survey import Breach, Breaches, Survey, exceeds
-from testbed.designers.weaver.requirement import Part
+from testbed.designers.weaver.parts import Part
 
 HEADERS = 1.05
 
@@ -36,18 +36,27 @@ def routes(survey: Survey) -> Breaches:
 
 def _timing(survey: Survey, flow: Part) -> Breaches:
     """A route does not say which of parallel links it takes, so the stated delay decides."""
-    hops = [
-        [survey.get(link, "delay") or 0 for link in survey.network[a][b]]
-        for a, b in pairwise(flow.route)
-    ]
-    least, most = sum(map(min, hops)), sum(map(max, hops))
+    least, most = _span(survey, flow, survey.configuration.frame)
     stated = flow.attributes.get("latency") if survey.is_shipped("route") else None
     if stated is not None and (exceeds(least, stated) or exceeds(stated, most)):
         yield Breach("delay", flow.name, f"is said to take {stated:g} ms, but takes {least:g}")
-    taken = least if stated is None else min(max(stated, least), most)
+    detour = 0 if stated is None else min(max(stated, least), most) - least
+    taken = _span(survey, flow, survey.requirement.frame)[0] + detour
     limits = flow.attributes.get("delay"), survey.get(flow.attributes.get("connection"), "delay")
     if broken := [limit for limit in limits if limit is not None and exceeds(taken, limit)]:
         yield Breach("delay", flow.name, f"takes {taken:g} ms, over the {min(broken):g} allowed")
+
+
+def _span(survey: Survey, flow: Part, frame: int) -> tuple[float, float]:
+    """The least and the most time that a frame of so many bytes takes along the route."""
+    kilobits = frame / 125 if survey.catalogue.layout.sends_frames("link") else 0
+
+    def crossing(link: str) -> float:
+        rate = survey.get(link, "bandwidth")
+        return float((survey.get(link, "delay") or 0) + (kilobits / rate if rate else 0))
+
+    hops = [list(map(crossing, survey.network[a][b])) for a, b in pairwise(flow.route)]
+    return sum(map(min, hops)), sum(map(max, hops))
 
 
 def connections(survey: Survey) -> Breaches:

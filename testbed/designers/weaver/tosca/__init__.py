@@ -9,6 +9,7 @@ from testbed.designers.weaver.requirement import Requirement, parse_requirement
 from testbed.designers.weaver.tosca.template import ROLES, Template
 from testbed.designers.weaver.tosca.translation import Translation
 from testbed.inputs.documents import Document
+from testbed.inputs.files import listed
 
 _VERSION = "tosca_definitions_version"
 _KNOWN = re.compile(r"tosca_(2_0|simple_\w*_1_\d(_\d)?)|.*/simple/yaml/1\.\d")
@@ -39,7 +40,7 @@ def read_tosca(
             template.remark("Took unknown types for software", node.body["type"])
     counts = ", ".join(f"{name} {count}" for name, count in translation.counts().items())
     notes = [f"TOSCA: {counts}", *_assumptions(translated.data, requirement)]
-    notes += [f"{text}: {_listed(names)}" for text, names in template.remarks.items()]
+    notes += [f"{text}: {listed(names, _MOST_LISTED)}" for text, names in template.remarks.items()]
     return requirement, tuple(notes)
 
 
@@ -55,11 +56,7 @@ def _assumptions(data: dict[str, Any], requirement: Requirement) -> Iterator[str
     for (key, value, kind), names in silent.items():
         amount = "unlimited" if value is None else f"{value:g}{_UNITS[key]}"
         every = len(names) == sum(part.kind == kind for part in requirement.parts)
-        yield f"Assumed {key} {amount} for {f'every {kind}' if every else _listed(names)}"
+        which = f"every {kind}" if every else listed(names, _MOST_LISTED)
+        yield f"Assumed {key} {amount} for {which}"
     if zones := [part.name for part in given if part.kind == "zone"]:
-        yield f"Assumed the catalogue's zones: {_listed(zones)}"
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return ", ".join(names[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
+        yield f"Assumed the catalogue's zones: {listed(zones, _MOST_LISTED)}"

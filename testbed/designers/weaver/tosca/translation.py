@@ -105,7 +105,7 @@ class Translation:
     def _service(self, base: Node) -> dict[str, Any]:
         stack = [base, *(n for n in self.nodes if self.base[n] is base and n is not base)]
         service = {key: self._size(stack, name) for key, name in _SIZES.items()}
-        if type(service["memory"]) in (int, float):
+        if str(service["memory"])[-1:].isdecimal():
             self.template.remark("Read a mem_size without a unit as MB", base.name)
             service["memory"] = f"{service['memory']} MB"
         counted = stack[:1] if base.role == "compute" else stack
