@@ -1,5 +1,6 @@
 """Trained weights as the search's guide."""
 
+import math
 import random
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from testbed.designers.weaver.encoding import Encoder
 from testbed.designers.weaver.learning import network
+from testbed.designers.weaver.learning.excerpt import Excerpts
 from testbed.designers.weaver.learning.settings import Settings
 from testbed.designers.weaver.requirement import Requirement
 from testbed.designers.weaver.search import Restarts
@@ -19,6 +21,7 @@ _BOLDNESS = 8.0, 6.0, 4.0, 3.0, 2.0, 1.0, 0.5
 _SHAKE = 0.07  # added to log V by each failed attempt but the first, up to _MOST_SHAKE
 _MOST_SHAKE = 0.4
 _STEPS_A_PART, _GROWTH = 10, 1.12
+_PARTS_A_SIZE = 11  # of a finished design, for each unit of a generated requirement's size
 
 
 class Learned:
@@ -31,6 +34,7 @@ class Learned:
     ) -> None:
         self._encoder, self._weights, self._settings = encoder, weights, settings
         self._usual_cost = usual_cost
+        self.most_parts = _PARTS_A_SIZE * max(settings.largest, 6)  # that it can judge at once
 
     def __call__(self, candidates: Sequence[State]) -> list[float]:
         return list(self.scores(candidates, self.outputs(candidates)))
@@ -59,7 +63,8 @@ class Retrying(Restarts):
 
     def _forget(self) -> None:
         self._draw = random.Random(self._seed)
-        self._outputs: dict[tuple[tuple[int, ...], float], NDArray[np.float32]] = {}
+        self._outputs: dict[tuple[int, float], tuple[list[int], NDArray[np.float32]]] = {}
+        self._excerpts = Excerpts(self._learned.most_parts)
         self._failures, self._deepest = 0, 0
         self._turned_back, self._depth = False, -1
         self._leanings: dict[int, float] = {}
@@ -77,16 +82,21 @@ class Retrying(Restarts):
         first = candidates[0]
         self._turned_back |= first.depth <= self._depth
         self._depth, self._deepest = first.depth, max(first.depth, self._deepest)
-        if (key := (tuple(state.key for state in candidates), first.cost)) not in self._outputs:
-            self._outputs[key] = self._learned.outputs(candidates)
+        assert first.parent
+        if (key := (first.parent.key, first.cost)) not in self._outputs:
+            shown = self._excerpts(candidates)
+            self._outputs[key] = list(shown), self._learned.outputs(list(shown.values()))
         turn = self._failures
         boldness = _BOLDNESS[turn if turn < len(_BOLDNESS) else -1 - turn % 3]
         shake = min(_SHAKE * max(turn - 1, 0), _MOST_SHAKE)
-        scores = self._learned.scores(candidates, self._outputs[key], boldness)
-        return [
-            score + shake * self._whim(state)
-            for score, state in zip(scores.tolist(), candidates, strict=True)
-        ]
+        places, outputs = self._outputs[key]
+        weighed = [candidates[place] for place in places]
+        scores = [-math.inf] * len(candidates)  # the others are tried last
+        for place, score in zip(
+            places, self._learned.scores(weighed, outputs, boldness), strict=True
+        ):
+            scores[place] = float(score) + shake * self._whim(candidates[place])
+        return scores
 
     def _whim(self, state: State) -> float:
         """Half of it holds for a rule's option throughout an attempt, as related choices should."""

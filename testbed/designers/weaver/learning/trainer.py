@@ -1,8 +1,6 @@
 """One agent's training: rounds of playing and learning, which can be saved and taken up again."""
 
-import gc
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +14,9 @@ from testbed.designers.weaver.learning.episodes import Episode, play, repeat
 from testbed.designers.weaver.learning.guide import Learned
 from testbed.designers.weaver.learning.replay import Replay
 from testbed.designers.weaver.learning.settings import Settings
+from testbed.inputs.collector import no_collecting
 
 ROUND = 25  # episodes played side by side
-
-
-@contextmanager
-def _no_collecting() -> Iterator[None]:
-    """States form no cycles, and looking for some in the replay memory took a sixth of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class Trainer:
@@ -41,7 +28,7 @@ class Trainer:
         self.episodes = 0
         self.decisions = 0
 
-    @_no_collecting()
+    @no_collecting()  # states form no cycles
     def round(self) -> list[Episode]:
         settings, course = self._settings, self._course
         count = min(ROUND, settings.episodes - self.episodes)

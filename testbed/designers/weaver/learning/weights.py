@@ -16,7 +16,7 @@ from testbed.designers.weaver.encoding import VERSION, Encoder
 from testbed.designers.weaver.learning.guide import Learned, Retrying
 from testbed.designers.weaver.learning.network import Weights, shapes
 from testbed.designers.weaver.learning.settings import Settings
-from testbed.inputs.files import MAX_FILE_BYTES, read_bytes, replace_file
+from testbed.inputs.files import MAX_FILE_BYTES, read_bytes, write_bytes
 
 SHIPPED = Path(__file__).with_name("shipped.npz")
 FORMAT = 1
@@ -46,10 +46,7 @@ def save(
     content = io.BytesIO()
     text = np.array(header.model_dump_json().encode())
     np.savez(content, allow_pickle=False, **{_HEADER: text, **weights})
-    try:
-        replace_file(path.resolve(), content.getvalue())
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+    write_bytes(path, content.getvalue())
 
 
 def load_guide(catalogue: Catalogue, path: Path | None = None) -> Retrying:
@@ -69,8 +66,9 @@ def load_guide(catalogue: Catalogue, path: Path | None = None) -> Retrying:
     return Retrying(Learned(encoder, weights, header.settings, header.usual_cost))
 
 
-def fits(catalogue: Catalogue, path: Path | None = None) -> bool:
-    return read(path or SHIPPED)[0].digest == catalogue.digest
+def fits(catalogue: Catalogue) -> bool:
+    """Whether the shipped weights do."""
+    return read(SHIPPED)[0].digest == catalogue.digest
 
 
 def read(path: Path) -> tuple[Header, Weights]:

@@ -1,6 +1,10 @@
+import json
+from unittest.mock import patch
+
 from testbed.designers.weaver.catalogue import load_catalogue
 from testbed.designers.weaver.checker import check
 from testbed.designers.weaver.generator import generate
+from testbed.designers.weaver.learning.guide import Learned
 from testbed.designers.weaver.learning.weights import load_guide
 from testbed.designers.weaver.search import Cheapest, search
 from tests.designers.weaver.engine_samples import requirement
@@ -42,3 +46,16 @@ def test_a_short_requirement_with_a_long_solution_is_solved():
     result = search(replicated, load_guide(load_catalogue()))
     assert result.state.depth > 120
     assert result.steps < 4 * result.state.depth
+
+
+def test_a_large_requirement_is_judged_by_excerpts_and_costs_no_more_than_cheapest_first():
+    names = [f"s{i}" for i in range(60)]
+    components = {name: {"cpu": 2 ** (i % 3)} for i, name in enumerate(names)}
+    relations = [{"source": names[i], "target": names[i // 3]} for i in range(1, 60)]
+    wanted = requirement(json.dumps({"components": components, "relations": relations}))
+    with patch.object(Learned, "outputs", autospec=True, side_effect=Learned.outputs) as outputs:
+        found = search(wanted, load_guide(load_catalogue())).configuration
+    assert not check(found, wanted).breaches
+    assert found.cost <= search(wanted, Cheapest()).configuration.cost
+    shown = [call.args[1] for call in outputs.call_args_list]
+    assert max(map(len, shown)) <= 5 and max(len(states[0].rows) for states in shown) < 90
