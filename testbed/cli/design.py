@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from testbed.cli._options import complete_designer, echo_json, json_option
+from testbed.cli._sparing import spare
 
 if TYPE_CHECKING:
     from testbed.design.contract import Progress
@@ -58,10 +59,13 @@ def command(
     if asked.problem.pareto and not out.suffix:
         out /= "design.graphml"
     check_writable(out)
+    read = path, name.rpartition(":")[0], asked.spec.model_dump(), options
+    spare(read, [] if asked.problem.pareto else [out])
     with _progress(name) as progress:
         watched = replace(asked.problem, progress=progress)
         design = run_designer(name, options, watched, fresh=fresh, output=_pass_on)
     delivery = Delivery(asked, design, out)
+    spare(read, delivery.files)  # a front's are known only now
     delivery.write()
     for note in asked.ground.notes:
         click.echo(note, err=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from testbed.cli._options import complete_generator, echo_json, json_option
+from testbed.cli._sparing import spare
 
 if TYPE_CHECKING:
     from testbed.topology.model import Topology
@@ -38,7 +39,8 @@ def generate(name: str, pairs: tuple[str, ...], out: Path, as_json: bool) -> Non
     from testbed.inputs.documents import read_settings
     from testbed.topology.standalone import generate_file
 
-    _announce(generate_file(name, read_settings(pairs), out), out, as_json)
+    spare(settings := read_settings(pairs), [out])
+    _announce(generate_file(name, settings, out), out, as_json)
 
 
 @command.command()
@@ -53,10 +55,7 @@ def convert(source: Path, out: Path, pairs: tuple[str, ...], as_json: bool) -> N
     .graphml, .json, .csv, .dot, .svg and .py (a Mininet script). Keys are the options for reading,
     such as largest_component=true, and delays, placement, demand, seed and bandwidth.
     """
-    from testbed.inputs.documents import read_settings
-    from testbed.topology.standalone import open_file
-
-    _announce(open_file(source, read_settings(pairs), out), out, as_json)
+    _announce(_opened(source, pairs, out), out, as_json)
 
 
 @command.command()
@@ -66,10 +65,7 @@ def convert(source: Path, out: Path, pairs: tuple[str, ...], as_json: bool) -> N
 @json_option
 def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) -> None:
     """Print a topology's metrics and a picture. Keys are those of convert."""
-    from testbed.inputs.documents import read_settings
-    from testbed.topology.standalone import open_file
-
-    topology = open_file(source, read_settings(pairs), out)
+    topology = _opened(source, pairs, out)
 
     from testbed.topology.metrics import metrics
     from testbed.topology.sketch import MOST_LINKS_SKETCHED, sketch
@@ -85,6 +81,15 @@ def show(source: Path, pairs: tuple[str, ...], out: Path | None, as_json: bool) 
         click.echo(f"{name:<21}{text}")
     for note in topology.notes:
         click.echo(f"Note: {note}")
+
+
+def _opened(source: Path, pairs: tuple[str, ...], out: Path | None) -> "Topology":
+    from testbed.inputs.documents import read_settings
+    from testbed.topology.reading.options import split_choice
+    from testbed.topology.standalone import open_file
+
+    spare([split_choice(source)[0], settings := read_settings(pairs)], [out])
+    return open_file(source, settings, out)
 
 
 def _announce(topology: "Topology", out: Path, as_json: bool) -> None:

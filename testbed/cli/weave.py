@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from testbed.cli._options import complete_designer, echo_json, json_option
+from testbed.cli._sparing import spare
 from testbed.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -100,6 +101,7 @@ def command(
         check_writable(network)
     written = list(filter(None, (out, picture, network)))
     requirement, notes = _read(path, flags.pop("catalogue"), pairs, written)
+    spare(flags["weights"], written)
     if fabric:
         flags["fabric"] = {**(requirement.fabric or {}), "designer": fabric}
     _tell(notes)
@@ -175,7 +177,7 @@ def convert(path: Path, out: Path, catalogue: Path | None, pairs: tuple[str, ...
 def train(pairs: tuple[str, ...], out: Path, catalogue: Path | None, **flags: Any) -> None:
     """Learn a guide for a catalogue, on generated requirements.
 
-    Each KEY=VALUE sets one of the learner's settings, such as noisy=false or sigma0=0.1. Run again,
+    Each KEY=VALUE sets one of the learner's settings, such as noisy=true or sigma0=0.1. Run again,
     it goes on from its checkpoint.
     """
     from testbed.designers.weaver.catalogue import load_catalogue
@@ -185,6 +187,7 @@ def train(pairs: tuple[str, ...], out: Path, catalogue: Path | None, **flags: An
     words = [*pairs, *(f"{key}={value}" for key, value in flags.items() if value is not None)]
     settings = Document(read_settings(words)).validate(Settings)
     rules = load_catalogue(catalogue)
+    spare(catalogue, [out])
 
     from testbed.designers.weaver.learning import training
 
@@ -204,12 +207,7 @@ def _read(
     from testbed.inputs.documents import read_settings
 
     requirement, notes = read_requirement(path, catalogue, read_settings(pairs))
-    sources = filter(None, [*requirement_files(path), requirement.catalogue.document.path])
-    taken = {source.resolve() for source in sources}
-    for target in written:
-        if target.resolve() in taken:
-            raise InputError(f"{target}: is also read or written by this command; name another")
-        taken.add(target.resolve())
+    spare([*requirement_files(path), requirement.catalogue.document.path], written)
     return requirement, notes
 
 

@@ -47,7 +47,7 @@ def test_nodes_find_the_sites_of_their_names(topology, tmp_path):
         ("generate ring nodes=4 --out old.png", "cannot write the format 'png'"),
         ("generate ring nodes=4 delays=-1 --out old.csv", "negative"),
         ("convert absent.gml old.csv", "cannot be read"),
-        ("convert old.csv old.csv", "the file being read"),
+        ("convert old.csv old.csv", "also read or written"),
         ("show old.csv largest=true", "did you mean 'largest_component'"),
     ],
 )
