@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import ValidationError
 
@@ -82,13 +82,7 @@ class StoredTrial:
             columns = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise _damaged(path, error) from error
-        # JSON has no NaN: a null is a number that was not measured.
-        return pd.DataFrame(
-            {
-                column: pd.Series(values, dtype=float) if None in values else values
-                for column, values in columns.items()
-            }
-        )
+        return pd.DataFrame({name: _column(values) for name, values in columns.items()}, copy=False)
 
     def _file(self, name: str) -> Path:
         if self.path is None or not self.measured:
@@ -156,6 +150,15 @@ def digest_of(trial_folder: str) -> str:
 def numbered(folder: Path) -> list[Path]:
     found = (path for path in folder.glob("*/") if path.name.isdecimal())
     return sorted(found, key=lambda path: int(path.name))
+
+
+def _column(values: list[Any]) -> Any:
+    """JSON has no NaN: a null is a number that was not measured."""
+    import numpy as np
+
+    if values and isinstance(values[0], str):
+        return values
+    return np.array(values, float if None in values else None)
 
 
 def _stored(plan: PlannedTrial, unsound: Path | None, sound: Path | None) -> StoredTrial:

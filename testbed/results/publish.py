@@ -1,7 +1,9 @@
 """Writing what is derived from stored results: the CSV files, the page and the figures."""
 
+import hashlib
 import re
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from testbed.errors import InputError
@@ -16,6 +18,7 @@ from testbed.results.writer import storing
 PAGE = "report.html"
 _LATEX = "ranking.tex"
 _DRAWN = "figures/.drawn"  # lists our files there, so that no other is ever removed
+_DRAWN_FROM = "figures/.results"  # a digest of what they show
 
 
 def publish(folder: Path | str) -> Results:
@@ -27,7 +30,7 @@ def publish(folder: Path | str) -> Results:
     _write_page(results, results.path)
     if (results.path / _LATEX).exists():
         _write_rankings(results, results.path)
-    if (results.path / _DRAWN).exists():
+    if (results.path / _DRAWN).exists() and not _are_drawn(results):
         _write_figures(results, results.path)
     return results
 
@@ -80,6 +83,7 @@ def _write_figures(results: Results, out: Path) -> None:
 
     index, drawn = out / _DRAWN, []
     earlier = index.read_text(encoding="utf-8").splitlines() if index.exists() else []
+    _write(out / _DRAWN_FROM, b"")  # in case the drawing is broken off
     for name, content in draw_figures(results.study, results.comparisons):
         _write(index.parent / name, content)
         drawn.append(name)
@@ -87,6 +91,21 @@ def _write_figures(results: Results, out: Path) -> None:
     for path in list(index.parent.iterdir()):
         if path.name in earlier and path.name not in drawn:
             path.unlink()
+    _write(out / _DRAWN_FROM, _fingerprint(results))
+
+
+def _are_drawn(results: Results) -> bool:
+    stamp = results.path / _DRAWN_FROM
+    return stamp.exists() and stamp.read_bytes() == _fingerprint(results)
+
+
+def _fingerprint(results: Results) -> bytes:
+    """Samples never change without a new attempt, whose record has the time when it finished."""
+    digest = hashlib.sha256(version("topo-testbed").encode())
+    for trial in (trial for run in results.runs for trial in run.trials):
+        for record in trial.plan, *trial.attempts:
+            digest.update(record.model_dump_json().encode())
+    return digest.hexdigest().encode()
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -179,6 +179,13 @@ def test_a_resumed_run_leaves_no_old_numbers(tmp_path):
     assert b"unfaithful" not in (tmp_path / "figures/throughput-probe-4-nodes.svg").read_bytes()
 
 
+def test_a_run_that_changed_nothing_draws_nothing(tmp_path):
+    report(write_results(tmp_path, [trial("a", 1, 11, probe="iperf3")]))
+    (figure := tmp_path / "figures/throughput-probe-4-nodes.svg").write_text("as it was")
+    publish(tmp_path)
+    assert figure.read_text() == "as it was"
+
+
 def test_only_our_own_old_figures_are_removed(tmp_path):
     for name in "old", "new":
         folder = write_results(tmp_path / name, [trial("a", 1, 1, probe="iperf3", traffic=name)])
