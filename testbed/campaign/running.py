@@ -1,6 +1,5 @@
 """A campaign from its file to its report."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from testbed.campaign.progress import Display
 from testbed.campaign.trials import Job, jobs_of, manifest_of
 from testbed.campaign.workers import Worker, Workforce, slots_of
 from testbed.errors import InputError, MachineError
+from testbed.machines.resources import usable_cores
 from testbed.results.folder import SUPERSEDED
 from testbed.results.names import file_name
 from testbed.results.writer import Writer, check_folder, open_folder
@@ -104,12 +104,12 @@ def _work_off(
     if len(slots) > 1 and len(backlog.pending) > 1:
         import_libraries()
     attempts = Attempts(setup.plan, backlog, writer, display)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = usable_cores()
     with display.showing(backlog, len(slots)):
         # A designer has the core of the slot that it runs in, unless the slots outnumber them.
-        if slots[0].designs_here and len(slots) > (cores or 1):
+        if slots[0].designs_here and len(slots) > cores:
             designed = [job for job, cost in backlog.costs.items() if cost.designing]
-            dispatch(designed, slots[: cores or 1], attempts.make, attempts.stopping, on_loss)
+            dispatch(designed, slots[:cores], attempts.make, attempts.stopping, on_loss)
         dispatch(backlog.pending, slots, attempts.run, attempts.stopping, on_loss)
 
 

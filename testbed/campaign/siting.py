@@ -19,7 +19,7 @@ from testbed.errors import InputError
 from testbed.inputs.documents import Location
 from testbed.inputs.spec import suggestion
 from testbed.topology.demand import demand_matrix
-from testbed.topology.ground import Ground, GroundSpec, named_sites
+from testbed.topology.ground import Ground, GroundSpec, labelled_sites, numbered_sites
 from testbed.topology.model import Topology
 from testbed.topology.placement import Placement
 
@@ -193,12 +193,9 @@ def _link_options(owner: LinkOptions) -> LinkOptions:
 
 def _sites_by_name(names: list[str], labels: Sequence[str] | None) -> list[int]:
     """Nodes stand on the sites with their names or numbers, or else in the file's order."""
-    if labels and 0 < len(set(names) & set(labels)) < len(names):
-        stray = next(name for name in names if name not in labels)
-        raise InputError(
-            f"it has sites for some nodes of a topology but none for {stray!r}; "
-            f"{suggestion(stray, labels)} (or give that topology a `placement`)"
-        )
-    numbered = ([str(start + site) for site in range(len(names))] for start in (0, 1))
-    found = (named_sites(names, each) for each in (labels, *numbered))
-    return next(filter(None, found), list(range(len(names))))
+    try:
+        named = labelled_sites(names, labels)
+    except InputError as error:
+        remedy = "(or give that topology a `placement`)"
+        raise InputError(f"it has sites for only some nodes: {error} {remedy}") from None
+    return named or numbered_sites(names, len(names)) or list(range(len(names)))

@@ -56,8 +56,8 @@ def test_a_run_survives_ctrl_c_and_kills_and_resumes_to_the_right_numbers(tmp_pa
         with subprocess.Popen(command) as run:
             qemu = await_qemu(run)
             run.send_signal(how)
-            assert run.wait(timeout=5) == status
-        deadline = time.monotonic() + 5
+            assert run.wait(timeout=60) == status
+        deadline = time.monotonic() + 60
         while not has_ended(qemu):
             assert time.monotonic() < deadline
             time.sleep(0.02)

@@ -125,8 +125,10 @@ def test_a_graph_without_delays_finds_its_sites_by_name(campaign, tmp_path):
     named, numbered = networks(campaign | {"topologies": entries})
     assert (named.record.root, named.topology.links[0].delay_ms) == ("z", 3)
     assert [link.delay_ms for link in numbered.topology.links] == [2, 1]
-    with pytest.raises(testbed.InputError, match="none for 'Y'"):
-        load_plan(campaign | {"topologies": [{"links": [["z", "Y"]]}]})
+    (shouted,) = networks(campaign | {"topologies": [{"links": [["Z", "Y"]]}]})
+    assert shouted.topology.links[0].delay_ms == 3
+    with pytest.raises(testbed.InputError, match="'w' is no site"):
+        load_plan(campaign | {"topologies": [{"links": [["z", "w"]]}]})
 
 
 def test_an_entry_may_have_fewer_repetitions_and_keeps_its_trials(campaign):
