@@ -1,6 +1,6 @@
 """The labels of topologies and traffic entries: short, and unique within a campaign."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,19 @@ def topology_names(entries: Mapping[int, AnyEntry], faults: Faults) -> dict[int,
 
 def traffic_names(entries: Mapping[int, TrafficSpec], faults: Faults) -> dict[int, str]:
     stems = {i: entry.expand()[0].series for i, entry in entries.items()}
-    return _told_apart("traffic", entries, stems, faults)
+    names = _told_apart("traffic", entries, stems, faults)
+    for i, entry in entries.items():
+        # The report would average two points that share a label.
+        labels = Counter(traffic_label(names[i], point) for point in entry.expand())
+        for label in (label for label, times in labels.items() if times > 1):
+            remedy = "give each value an entry and a `name` of its own"
+            faults.add(("traffic", i), f"two points of its sweep are called {label!r}; {remedy}")
+    return names
+
+
+def traffic_label(name: str, point: TrafficSpec) -> str:
+    """Of one point of the sweep of the entry with this name."""
+    return name + point.label.removeprefix(point.series)
 
 
 def point_names(name: str, entry: Spec) -> list[str]:

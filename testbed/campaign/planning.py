@@ -42,6 +42,10 @@ class Plan:
 def make_plan(campaign: Campaign, faults: Faults) -> Plan:
     topologies, traffic = dict(enumerate(campaign.topologies)), dict(enumerate(campaign.traffic))
     sketches, points = check_parts(campaign, topologies, traffic, faults)
+    for i, entry in topologies.items():
+        if (entry.repetitions or 0) > campaign.repetitions:
+            text = f"the campaign has only {campaign.repetitions}; raise its `repetitions` for more"
+            faults.warn(("topologies", i, "repetitions"), text)
     path = faults.document.path
     name = campaign.name or (path.stem if path else "campaign")
     plan = Plan(name, campaign, faults.folder, sketches, points, tuple(faults.warnings))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from testbed.campaign.identity import digest, seed_for
+from testbed.campaign.naming import traffic_label
 from testbed.campaign.planning import Plan, seeds_of
 from testbed.campaign.subjects import Subject
 from testbed.emulation.estimate import estimate_seconds
@@ -57,7 +58,7 @@ def jobs_of(plan: Plan, virtual_time: bool) -> list[Job]:
             for (series, point), redrawn in zip(points, varied, strict=True):
                 key = digest(common, network, digests[id(point)], seed, repetition)
                 seen[key] += 1  # entries that differ only in name are measured apart
-                label = series + point.label.removeprefix(point.series)
+                label = traffic_label(series, point)
                 words = _slug(subject.name), subject.nodes, _slug(label), repetition
                 planned = PlannedTrial(
                     folder="-".join(map(str, (*words, digest(key, seen[key])))),

@@ -9,7 +9,9 @@ superseded/                 what an edit took out of the campaign; never reporte
 """
 
 import json
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -72,17 +74,15 @@ class StoredTrial:
         import pandas as pd
 
         types = {"flow": int, "sent_s": float, "delay_ms": float, "size": int}
-        return pd.read_csv(self._file(PACKETS), dtype=types)
+        with _reading(path := self._file(PACKETS)):
+            return pd.read_csv(path, dtype=types)
 
     def _table(self, name: str) -> "pd.DataFrame":
         import pandas as pd
 
-        path = self._file(name)
-        try:
-            columns = json.loads(path.read_bytes())
-        except (OSError, ValueError) as error:
-            raise _damaged(path, error) from error
-        return pd.DataFrame({name: _column(values) for name, values in columns.items()}, copy=False)
+        with _reading(path := self._file(name)):
+            columns = dict(json.loads(path.read_bytes()))
+            return pd.DataFrame({key: _column(cells) for key, cells in columns.items()}, copy=False)
 
     def _file(self, name: str) -> Path:
         if self.path is None or not self.measured:
@@ -172,15 +172,16 @@ def _stored(plan: PlannedTrial, unsound: Path | None, sound: Path | None) -> Sto
 
 
 def _read(path: Path, kind: type[_R]) -> _R:
-    try:
+    with _reading(path):
         return kind.model_validate_json(path.read_bytes())
-    except OSError as error:
-        raise _damaged(path, error.strerror) from error
-    except ValidationError as error:
-        raise _damaged(path, error.errors()[0]["msg"]) from error
 
 
-def _damaged(path: Path, cause: object) -> InputError:
-    return InputError(
-        f"{path} is damaged ({cause}). Restore it, or delete {path.parent} and run again."
-    )
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, TypeError, ValueError, zlib.error) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        raise InputError(
+            f"{path} is damaged ({cause}). Restore it, or delete {path.parent} and run again."
+        ) from error

@@ -131,6 +131,18 @@ def test_a_graph_without_delays_finds_its_sites_by_name(campaign, tmp_path):
         load_plan(campaign | {"topologies": [{"links": [["z", "w"]]}]})
 
 
+def test_points_of_a_sweep_never_share_a_label(campaign):
+    campaign["traffic"] = [{"probe": "ditg", "rate": [100.00001, 100.00002]}]
+    with pytest.raises(testbed.InputError, match="two points of its sweep"):
+        load_plan(campaign)
+
+
+def test_more_repetitions_than_the_campaigns_are_not_dropped_in_silence(campaign):
+    campaign["topologies"][0]["repetitions"] = 5
+    (warning,) = load_plan(campaign).warnings
+    assert "the campaign has only 1" in warning
+
+
 def test_an_entry_may_have_fewer_repetitions_and_keeps_its_trials(campaign):
     campaign["repetitions"] = 3
     every = trials(campaign)

@@ -10,6 +10,7 @@ from testbed.results.names import file_name
 from testbed.results.record import Attempt, Manifest
 from testbed.results.writer import open_folder
 from testbed.topology.model import Link, Node, Topology
+from tests.simulated import trial, write_results
 
 # As release 0.1 wrote it, with only the fields that it required.
 FIRST_FORMAT = {
@@ -65,6 +66,17 @@ def test_a_manifest_that_cannot_be_trusted_is_refused(tmp_path, change, words):
     (tmp_path / "manifest.json").write_text(json.dumps(FIRST_FORMAT | change))
     with pytest.raises(InputError, match=words):
         read_folder(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("flows.json", b"7"), ("links.json", b'{"a": [1], "b": []}'), ("packets.csv.gz", b"\x1f\x8b")],
+)
+def test_a_damaged_table_is_named(tmp_path, name, content):
+    (stored,) = read_folder(write_results(tmp_path, [trial("a", 1, 5)])).trials
+    (stored.path / name).write_bytes(content)
+    with pytest.raises(InputError, match=f"{name} is damaged"):
+        getattr(stored, name.partition(".")[0])()
 
 
 def test_different_names_get_different_plain_files(tmp_path):
