@@ -27,6 +27,7 @@ def _users_files(tmp_path_factory):
     nx.set_edge_attributes(graph, 2.0, "delay_ms")
     nx.write_graphml(graph, folder / "Abilene.graphml")
     nx.write_gml(graph, folder / "Heanet.gml")
+    (folder / "upgraded.csv").write_text("from,to,delay\na,b,1\n")
     return folder
 
 

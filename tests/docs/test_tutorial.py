@@ -25,7 +25,7 @@ def test_the_tutorial(emulator):
                 result = CliRunner().invoke(main, ["--debug", *words], catch_exceptions=False)
                 assert (program, result.exit_code) == ("testbed", 0), result.output
                 printed[words[0]] = result.output
-    assert len(emulator.calls) == 18 + 6
+    assert len(emulator.calls) == 18 + 6 + 2
     assert Path("results/first/ranking.tex").exists()
     assert len(read_topology("upgraded.csv").links) == 5 + 2
     assert "Frankfurt" in printed["design"] and Path("shop.svg").exists()
