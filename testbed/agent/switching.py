@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from testbed.agent.system import Breakdown, run
 
 _FOLDER = Path("/run/openvswitch")
 _DATABASE = _FOLDER / "db.sock"
+_BLIND_S = 10
 _NEVER_MS = 2_000_000_000
 _MOST_CACHED_FLOWS = 2_000_000
 _SETTINGS = {
@@ -31,6 +33,8 @@ class OpenVSwitch:
         ]
         settings = (f"other_config:{key}={value}" for key, value in _SETTINGS.items())
         run("ovs-vsctl", "--retry", "--no-wait", "init", "--", "set", "Open", ".", *settings)
+        # Started this soon after boot, version 3.1.0 counts no CPUs and never takes a packet.
+        time.sleep(max(0.0, _BLIND_S - time.monotonic()))
         self._daemons.append(_start("ovs-vswitchd"))
         # The first bridge opens the kernel's datapath, which is slow. This one keeps it open.
         run("ovs-vsctl", "--timeout=60", "add-br", "spare")
