@@ -21,5 +21,6 @@ echo 'printf "Welcome,\nAnn"' > /home/ann/.bashrc
 
 /usr/sbin/sshd -f /dev/null -h /mnt/host_key -o AuthorizedKeysFile=/mnt/user_key.pub \
     -o StrictModes=no -o KexAlgorithms=curve25519-sha256 -o AuthenticationMethods=publickey
+until ss -Hltn | grep -q :22; do sleep 0.1; done  # sshd detaches before it listens
 echo "the host is up"
 sleep infinity

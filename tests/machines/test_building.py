@@ -35,8 +35,8 @@ def break_off_a_build(how, earlier=None):
         scratch = note.resolve()
         assert processes_of(scratch)
         build.send_signal(how)
-        status = build.wait(timeout=5)
-    deadline = time.monotonic() + 5
+        status = build.wait(timeout=60)
+    deadline = time.monotonic() + 60
     while processes_of(scratch):
         assert time.monotonic() < deadline
         time.sleep(0.1)

@@ -1,7 +1,10 @@
 """Reaching a real sshd, as the user's own ssh would."""
 
+import shlex
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +58,30 @@ def test_a_key_that_only_the_ssh_agent_has_is_used(host, monkeypatch):
             time.sleep(0.02)
         subprocess.run(["ssh-add", "-q", host.folder / "user_key"], check=True)
         assert login() == ["ann", "root"]
+
+
+def test_a_run_shares_the_users_login_and_leaves_it_open(host, monkeypatch):
+    with tempfile.TemporaryDirectory() as short:  # a socket's path has about 100 bytes
+        shared = f"ControlMaster auto\nControlPersist 60\nControlPath {short}/master"
+        client = host.client(shared, "shared")
+        monkeypatch.setenv("TESTBED_SSH", client)
+        assert login() == ["ann", "root"]
+        assert not any(Path(short).iterdir())
+
+        master = [*shlex.split(client), "-oControlPersist=no", "-N", "lab"]
+        with supervised(master) as logged_in:
+            while not Path(short, "master").exists():
+                assert logged_in.poll() is None
+                time.sleep(0.05)
+            # From here on the host would refuse a new login, as one that wants a second factor.
+            monkeypatch.setenv("TESTBED_SSH", f"{client} -oPubkeyAuthentication=no")
+            lines = choose("ssh://lab").run("echo $$; while echo; do sleep 0.2; done", "failed")
+            pid = next(lines).strip()
+            lines.close()
+            host.sh(f"while [ -e /proc/{pid} ]; do sleep 0.2; done", timeout=60)
+            assert login() == ["ann", "root"]
+        with pytest.raises(MachineError, match="Permission denied"):
+            login()
 
 
 @pytest.mark.parametrize(
