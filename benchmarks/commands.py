@@ -1,7 +1,6 @@
-"""CPU time and peak memory of each command and public Python call, at two sizes.
+"""Wall time and peak memory of each command and public Python call, at two sizes.
 
-Run from the repository's root: python -m benchmarks.commands [--quick] [--repeats N] [WORD ...]
-Only the cases that contain one of the words run. Those marked (VM) start one.
+Run from the repository's root: python -m benchmarks.commands [--repeats N] [WORD ...]
 """
 
 import argparse
@@ -10,6 +9,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ CHECKOUT = Path(__file__).parents[1]
 
 
 class Case(NamedTuple):
-    text: str  # {n} is the input's size
+    text: str  # {n} is the input's size, and {new} a path that does not exist yet
     size: int = 0  # at the first scale; 0 if it has none
     unit: str = ""
     stdin: str = ""
@@ -30,27 +30,32 @@ COMMANDS = [
     Case("completion bash"),
     Case("schema campaign"),
     Case("init {new}"),
-    Case("validate trials-{n}.yaml", 40, "trials"),
-    Case("validate nodes-{n}.yaml", 16, "nodes"),
-    Case("run trials-{n}.yaml --dry-run --out {new}", 40, "trials"),
-    Case("run trials-{n}.yaml --out finished-{n}", 40, "trials"),
-    Case("report finished-{n} --no-figures --out {new}", 40, "trials"),
+    Case("validate topologies-{n}.yaml", 4, "topologies"),
+    Case("validate mixed-{n}.yaml", 16, "nodes"),
+    Case("validate plugin-{n}.yaml", 16, "nodes"),
+    Case("run mixed-{n}.yaml --dry-run", 16, "nodes"),
+    Case("run topologies-{n}.yaml", 4, "topologies"),
+    Case("run repetitions-{n}.yaml", 5, "repetitions"),
+    Case("run nodes-{n}.yaml", 16, "nodes"),
+    Case("report results/topologies-{n} --no-figures --out {new}", 4, "topologies"),
+    Case("report results/topologies-{n} --out {new}", 4, "topologies"),
     Case("topology generate jellyfish nodes={n} --out out.graphml", 200, "nodes"),
+    Case("topology generate torus nodes={n} delays=[1,10] --out out.graphml", 50, "nodes"),
     Case("topology convert net-{n}.graphml out.csv", 200, "nodes"),
     Case("topology convert net-{n}.graphml out.svg", 200, "nodes"),
     Case("topology show net-{n}.graphml", 200, "nodes"),
     Case("design problem-{n}.yaml --with anneal --steps 10000 --fresh --out out.csv", 32, "sites"),
-    Case("weave services-{n}.yaml --out woven-{n}.yaml", 10, "services"),
-    Case("weave check solved-{n}.yaml", 10, "services"),
+    Case("design problem-{n}.yaml --with gnn --steps 10000 --fresh --out out.csv", 32, "sites"),
     Case("designers list"),
     Case("designers new mine --out {new}"),
-    Case("image build"),
-]
-SLOW = [
-    Case("report finished-{n} --out {new}", 40, "trials"),
-    Case("topology generate torus nodes={n} delays=[1,10] --out out.graphml", 200, "nodes"),
-    Case("design problem-{n}.yaml --with gnn --steps 10000 --fresh --out out.csv", 32, "sites"),
     Case("designers check greedy"),
+    Case("weave services-{n}.yaml --out woven.yaml", 10, "services"),
+    Case("weave check solved-{n}.yaml", 10, "services"),
+    Case("weave convert tosca-{n}.yaml --out converted.yaml", 10, "services"),
+    Case("weave train --episodes {n} requirements=50 --out {new}.npz", 5, "episodes"),
+    Case("image build"),
+    Case("image export image.zip --force"),
+    Case("image import image.zip"),
 ]
 WITH_VM = [
     Case("doctor --machine vm"),
@@ -65,60 +70,66 @@ CALLS = [
     Case("load_problem('problem-{n}.yaml')", 32, "sites"),
     Case("run_designer('anneal', {{}}, problem, fresh=True)", 32, "sites"),
     Case("weaver.weave(requirement)", 10, "services"),
-    Case("run('trials-{n}.yaml', 'finished-{n}', quiet=True)", 40, "trials"),
-    Case("load('finished-{n}').summary", 40, "trials"),
-    Case("load('finished-{n}').packets", 40, "trials"),
+    Case("run('topologies-{n}.yaml', quiet=True)", 4, "topologies"),
+    *(
+        Case(f"load('results/topologies-{{n}}').{table}", 4, "topologies")
+        for table in ("summary", "flows", "packets")
+    ),
 ]
 GIVEN = {
     "nodes": "topology = read_topology('net-{n}.graphml')",
     "sites": "problem = load_problem('problem-{n}.yaml', steps=10000)",
     "services": "requirement = weaver.read_requirement('services-{n}.yaml')[0]",
-    "trials": "",
+    "topologies": "",
 }
 # The call is made once on the small input, so that its imports are not counted.
 TIMED_CALL = """
-import os, sys, time
+import time
 from testbed import *
 from testbed.designers import weaver
-spent = lambda: time.process_time() + sum(os.times()[2:4])
 {warm_up}
 {given}
-before = spent()
+before = time.perf_counter()
 {call}
-print(spent() - before)
+print(time.perf_counter() - before)
 """
 
 
-def usage(command: list[str], stdin: str, path: str) -> tuple[float, float, str]:
-    """CPU seconds with children, the megabytes of the largest process, and what it printed."""
-    variables = os.environ | {"PATH": path, "OMP_NUM_THREADS": "1"}
-    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+def usage(command: list[str], stdin: str, variables: dict[str, str]) -> tuple[float, float, str]:
+    """Wall seconds, the megabytes of the largest process, and what it printed."""
+    variables = os.environ | variables | {"OMP_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
+        began = time.perf_counter()
         process = subprocess.Popen(
             command, env=variables, stdin=subprocess.PIPE, stdout=printed, stderr=errors, text=True
         )
         with process.stdin:
             process.stdin.write(stdin)
         _, process.returncode, used = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
         printed.seek(0), errors.seek(0)
         if process.returncode:
             sys.exit(f"{shlex.join(command)} failed:\n{errors.read()}")
-        return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, printed.read()
+        return seconds, used.ru_maxrss / 1024, printed.read()
 
 
 def measure(case: Case, scale: int) -> tuple[float, float]:
-    names = {"n": case.size * scale, "new": Path(tempfile.mkdtemp(dir="."), "new")}
-    path = os.environ["PATH"] if case in WITH_VM else f"{Path.cwd()}:{os.environ['PATH']}"
-    if case not in CALLS:
-        words = case.text.format(**names).split()
-        return usage([sys.executable, "-m", "testbed", *words], case.stdin, path)[:2]
-    code = TIMED_CALL.format(
-        warm_up=f"{GIVEN[case.unit]}\n{case.text}".format(n=case.size),
-        given=GIVEN[case.unit].format(**names),
-        call=case.text.format(**names),
-    )
-    _, megabytes, printed = usage([sys.executable, "-c", code], "", path)
-    return float(printed), megabytes
+    with tempfile.TemporaryDirectory() as scratch:
+        names = {"n": case.size * scale, "new": Path(scratch, "new")}
+        Path(scratch, "qemu-system-x86_64").symlink_to("/bin/false")  # no VM may start unasked
+        variables = {} if case in WITH_VM else {"PATH": f"{scratch}:{os.environ['PATH']}"}
+        if case.text.startswith("image import"):
+            variables["TESTBED_CACHE"] = scratch
+        if case not in CALLS:
+            words = case.text.format(**names).split()
+            return usage([sys.executable, "-m", "testbed", *words], case.stdin, variables)[:2]
+        code = TIMED_CALL.format(
+            warm_up=f"{GIVEN[case.unit]}\n{case.text}".format(n=case.size),
+            given=GIVEN[case.unit].format(**names),
+            call=case.text.format(**names),
+        )
+        _, megabytes, printed = usage([sys.executable, "-c", code], "", variables)
+        return float(printed), megabytes
 
 
 def row(case: Case, repeats: int) -> str:
@@ -134,21 +145,20 @@ def row(case: Case, repeats: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--quick", action="store_true", help="leave out slow cases and VMs")
+    parser.add_argument("words", nargs="*", help="only the cases that contain one of these")
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--inputs", type=Path, help="a folder that keeps the inputs between runs")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        # In a process of its own: a child's peak memory is never reported below its parent's.
-        subprocess.run(
-            [sys.executable, "-m", "benchmarks.inputs", scratch], cwd=CHECKOUT, check=True
-        )
-        os.chdir(scratch)
-        Path("qemu-system-x86_64").symlink_to("/bin/false")  # fails a case that starts a VM unasked
-        print("| Case | N | CPU s | MB | At 10 N: CPU s | MB |\n|---|---|---|---|---|---|")
-        for case in COMMANDS + SLOW + WITH_VM + CALLS:
-            named = not asked.words or any(word in case.text for word in asked.words)
-            if named and not (asked.quick and case in SLOW + WITH_VM):
+        inputs = (asked.inputs or Path(scratch, "inputs")).absolute()
+        if not inputs.exists():
+            # In a process of its own: a child's peak memory is never reported below its parent's.
+            command = [sys.executable, "-m", "benchmarks.inputs", inputs]
+            subprocess.run(command, cwd=CHECKOUT, check=True)
+        os.chdir(inputs)
+        print("| Case | N | s | MB | At 10 N: s | MB |\n|---|---|---|---|---|---|")
+        for case in COMMANDS + WITH_VM + CALLS:
+            if not asked.words or any(word in case.text for word in asked.words):
                 print(row(case, asked.repeats), flush=True)
 
 

@@ -1,4 +1,4 @@
-"""Writes the files that benchmarks/commands.py works on, into the folder given."""
+"""Writes the files that benchmarks/commands.py works on, into a new folder."""
 
 import os
 import sys
@@ -10,13 +10,19 @@ import numpy as np
 import yaml
 
 import testbed
+from testbed.design.scaffold import write_package
 from testbed.designers import weaver
 from testbed.emulation import session
 from testbed.machines.vm import EmbeddedVm
 from tests.simulated import measurement
 
-GROUND = {"machine": "vm", "delays": {"uniform": [1, 10]}}
-TRAFFIC = [{"probe": "ping"}, {"probe": "ditg"}]
+CAMPAIGN = {
+    "machine": "vm",
+    "nodes": 16,
+    "delays": {"uniform": [1, 10]},
+    "repetitions": 5,
+    "traffic": [{"probe": "ping"}, {"probe": "ditg"}],
+}
 JELLYFISH = {"generator": "jellyfish", "placement": "random"}
 rng = np.random.default_rng(0)
 
@@ -53,6 +59,19 @@ def requirement(services: int) -> None:
     )
 
 
+def tosca(services: int) -> None:
+    """A tree of services, each on a server of its own."""
+    nodes = {}
+    for i in range(services):
+        needs = [{"host": f"server{i}"}]
+        if i:
+            needs.append({"dependency": f"s{rng.integers(i)}"})
+        nodes[f"server{i}"] = {"type": "tosca.nodes.Compute"}
+        nodes[f"s{i}"] = {"type": "tosca.nodes.SoftwareComponent", "requirements": needs}
+    version = {"tosca_definitions_version": "tosca_simple_yaml_1_3"}
+    save(f"tosca-{services}", version | {"topology_template": {"node_templates": nodes}})
+
+
 def invented(machine, topology, root, settings, workloads, progress):
     names = [node.name for node in topology.nodes]
     pairs = [(name, names[root]) for name in names if name != names[root]]
@@ -60,29 +79,33 @@ def invented(machine, topology, root, settings, workloads, progress):
         yield measurement(pairs, rng.uniform(5, 20, len(pairs)))
 
 
-def finished_campaign(topologies: int) -> None:
-    """Ten trials for each topology, with invented results."""
+def finished_campaign(name: str, topologies: int = 4, **keys: int) -> None:
+    """With invented results. It has 40 trials unless a key says otherwise."""
     entries = [JELLYFISH | {"name": f"net {number}"} for number in range(topologies)]
-    name = f"trials-{10 * topologies}"
-    save(name, GROUND | {"nodes": 16, "repetitions": 5, "topologies": entries, "traffic": TRAFFIC})
+    save(name, CAMPAIGN | {"topologies": entries} | keys)
     with patch.object(session, "measure", invented), patch.object(EmbeddedVm, "prepare"):
-        assert testbed.run(f"{name}.yaml", f"finished-{10 * topologies}", jobs=1, quiet=True).ok
+        assert testbed.run(f"{name}.yaml", jobs=1, quiet=True).ok
 
 
 def main() -> None:
+    Path(sys.argv[1]).mkdir(parents=True)
     os.chdir(sys.argv[1])
+    source = write_package("mine", Path("mine"))
     mixed = [{"generator": name} for name in ("torus", "jellyfish", "min-hops")]
-    mixed.append({"designer": "mov-ppo", "max_degree": 4})
+    mixed += [{"designer": name, "max_degree": 4} for name in ("anneal", "mov-ppo", "gnn")]
+    plugin = [JELLYFISH, {"designer": f"./{source}:MineDesigner"}]
     for scale in 1, 10:
         network(8 * scale)
         network(200 * scale)
         problem(32 * scale)
         requirement(10 * scale)
-        finished_campaign(4 * scale)
-        keys = {"nodes": 16 * scale, "repetitions": 5, "topologies": mixed, "traffic": TRAFFIC}
-        save(f"nodes-{16 * scale}", GROUND | keys)
-        keys = {"nodes": 8 * scale, "topologies": [JELLYFISH], "traffic": TRAFFIC[:1]}
-        save(f"one-{8 * scale}", GROUND | keys)
+        tosca(10 * scale)
+        for key, size in ("topologies", 4), ("repetitions", 5), ("nodes", 16):
+            finished_campaign(f"{key}-{size * scale}", **{key: size * scale})
+        for name, entries in ("mixed", mixed), ("plugin", plugin):
+            save(f"{name}-{16 * scale}", CAMPAIGN | {"nodes": 16 * scale, "topologies": entries})
+        one = {"repetitions": 1, "topologies": [JELLYFISH], "traffic": [{"probe": "ping"}]}
+        save(f"one-{8 * scale}", CAMPAIGN | one | {"nodes": 8 * scale})
 
 
 if __name__ == "__main__":
