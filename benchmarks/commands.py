@@ -52,7 +52,7 @@ COMMANDS = [
     Case("weave services-{n}.yaml --out woven.yaml", 10, "services"),
     Case("weave check solved-{n}.yaml", 10, "services"),
     Case("weave convert tosca-{n}.yaml --out converted.yaml", 10, "services"),
-    Case("weave train --episodes {n} requirements=50 --out {new}.npz", 5, "episodes"),
+    Case("weave train --episodes {n} requirements=50 --out {new}.npz", 50, "episodes"),
     Case("image build"),
     Case("image export image.zip --force"),
     Case("image import image.zip"),
