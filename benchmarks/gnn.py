@@ -28,10 +28,10 @@ SMALL = ["paper-32", "ports-32", "skewed-32", "ports-64", "skewed-64", "ports-12
 PARTS = {
     "first": ["ports-64", "skewed-64"],
     "small": [*SMALL, "ports-256", "skewed-256", "aws", "cogentco"],
-    "large": ["ports-512", "kdl", "fresh-skewed-1024"],
+    "large": ["ports-512", "kdl", "fresh-ports-1024", "fresh-skewed-1024"],
     "failure": ["ports-64:failure", "fresh-skewed-128:failure"],
     "throughput": ["skewed-64:throughput", "fresh-ports-128:throughput"],
-    "ablation": ["ports-512", "kdl", "skewed-256"],
+    "ablation": ["ports-512", "kdl", "fresh-skewed-512"],
     "scale": ["fresh-ports-4096"],
 }
 MARGIN = 1.005
@@ -51,7 +51,7 @@ def runs(part: str, name: str, seed: int, known: bool) -> Iterator[Run]:
         "first": {"gnn": 1},
         "small": {"gnn": 30} if known else {"anneal": 30, "yardstick": 30, "gnn": 30},
         "large": {"anneal": 60, "yardstick": 60, "gnn": 30},
-        "ablation": {"gnn": 10, "rule": 10, "untrained": 10, "anneal": 10},
+        "ablation": dict.fromkeys(["gnn", "rule", "untrained", "anneal"], 15),
         "scale": {} if seed else {"gnn": 60},
     }.get(part, {"anneal": 60, "gnn": 30})
     for who, seconds in plan.items():

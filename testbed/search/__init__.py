@@ -4,7 +4,7 @@ Functions that take a `Graph` or plain arrays can be called from Python and from
 Delays and demand are C-ordered n x n float64 arrays; a link matrix is n x n bool.
 """
 
-from testbed.feasibility import fewest_links, why_impossible
+from testbed.feasibility import OBJECTIVES, fewest_links, why_impossible
 from testbed.search.connectivity import (
     can_remove,
     connectivity,
@@ -29,7 +29,7 @@ from testbed.search.limits import (
     harary,
     short_start,
 )
-from testbed.search.objectives import OBJECTIVES, cost, measure, non_dominated
+from testbed.search.objectives import cost, measure, non_dominated
 from testbed.search.paths import (
     distances,
     distances_from,

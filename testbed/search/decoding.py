@@ -1,11 +1,11 @@
 """A feasible graph from scores for its links."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from testbed.errors import InputError
 from testbed.feasibility import fewest_links, why_impossible
-from testbed.search.compiling import Bools, Floats
+from testbed.search.compiling import Bools, Floats, compiled
 from testbed.search.limits import short_start
 from testbed.search.repair import Repair
 
@@ -32,19 +32,24 @@ def decode(
     ranked = np.asarray(pairs, np.intp).reshape(-1, 2)[order]
     rank, linked = np.zeros((n, n), np.float32), np.zeros((n, n), np.bool_)
     rank[*ranked[::-1].T] = np.arange(len(ranked))
-    _fill(linked, ranked.tolist(), k, ports, wanted)
+    _fill(linked, ranked, k, ports, wanted)
     limit = most if links is None else wanted
     if not Repair(linked, np.maximum(rank, rank.T), delays, k, ports, limit).run():
         linked = short_start(delays, k)
-    _fill(linked, ranked.tolist(), k, ports, wanted)
+    _fill(linked, ranked, k, ports, wanted)
     return linked
 
 
-def _fill(linked: Bools, pairs: list[list[int]], k: int, ports: int, most: int) -> None:
+@compiled
+def _fill(linked: Bools, pairs: NDArray[np.intp], k: int, ports: int, most: int) -> None:
     """Add links in order, but leave enough for the nodes that have fewer than k."""
-    degree = linked.sum(axis=1).tolist()
-    spare_ends = 2 * most - sum(max(k, count) for count in degree)
-    for a, b in pairs:
+    degree, spare_ends = np.zeros(len(linked), np.int64), 2 * most
+    for node in range(len(linked)):
+        for other in range(len(linked)):
+            degree[node] += linked[node, other]
+        spare_ends -= max(k, degree[node])
+    for place in range(len(pairs)):
+        a, b = pairs[place, 0], pairs[place, 1]
         if degree[a] < ports > degree[b] and a != b and not linked[a, b]:
             extra = (degree[a] >= k) + (degree[b] >= k)
             if extra <= spare_ends:

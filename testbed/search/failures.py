@@ -138,6 +138,7 @@ def _lower_row(failures: Failures, scorer: Scorer, mover: Mover, node: int, barr
         np.float32(0),
         mover.graph.degree[node] - 1,
     )
+    scorer.worked[0] += 1
     for slot in range(0, last + 1, 4):  # four at a time, as rows are short and loops cost
         p, to_p = _exit(failures, scorer, mover, node, slot, barred)
         q, to_q = _exit(failures, scorer, mover, node, min(slot + 1, last), barred)

@@ -27,7 +27,8 @@ class Graph(NamedTuple):
 def graph_of(linked: Bools) -> Graph:
     """A graph that shares the symmetric matrix `linked`, so that `flip` changes both."""
     n = len(linked)
-    neighbours = np.empty((n, n), np.int32)
+    # Rows a power of two apart would all compete for the same few lines of the cache.
+    neighbours = np.empty((n, n + (16 - n) % 32), np.int32)
     degree, before = np.empty(n, np.int32), np.empty(n, np.int32)
     queue, came_from = np.empty(2 * n, np.int32), np.empty(2 * n, np.int32)
     for a in range(n):

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from testbed.feasibility import OBJECTIVES
 from testbed.search.connectivity import is_k_connected
 from testbed.search.detours import loss
 from testbed.search.graph import graph_of
 from testbed.search.paths import distances, mean_delay
 from testbed.search.throughput import throughput_bound
 
-OBJECTIVES = ("delay", "links", "cable", "throughput", "failure")
 _TIE = 1e-9  # values this close, relatively, differ only by rounding
 
 

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from testbed.search.compiling import Floats, compiled, hot
+from testbed.search.compiling import Bools, Floats, compiled, hot, piece
 from testbed.search.graph import Graph, link_count
+
+_SOURCES_AT_ONCE = 64
 
 
 @hot
@@ -35,8 +37,17 @@ def distances(graph: Graph, delays: Floats) -> Floats:
     n = len(delays)
     table = np.empty((n, n))
     if n * n > 80 * link_count(graph):
-        for source in range(n):
-            distances_from(graph, delays, source, table[source])
+        reach, waiting = np.empty((n, _SOURCES_AT_ONCE)), np.zeros(n, np.bool_)
+        lengths = np.empty((n, graph.degree.max()))  # packed, to stay in the cache
+        for node in range(n):
+            for slot in range(graph.degree[node]):
+                lengths[node, slot] = delays[node, graph.neighbours[node, slot]]
+        for first in range(0, n, _SOURCES_AT_ONCE):
+            count = min(_SOURCES_AT_ONCE, n - first)
+            _search_from(graph, lengths, first, count, reach, waiting)
+            for source in range(count):
+                for node in range(n):
+                    table[first + source, node] = reach[node, source]
         return table
     for a in range(n):
         for b in range(n):
@@ -47,6 +58,34 @@ def distances(graph: Graph, delays: Floats) -> Floats:
             if a != via:
                 relax(table[a], table[a, via], table[via])
     return table
+
+
+@piece
+def _search_from(
+    graph: Graph, lengths: Floats, first: int, count: int, reach: Floats, waiting: Bools
+) -> None:
+    """As `distances_from`, for a run of sources at once: each in one lane of a vector."""
+    n, queue = len(reach), graph.queue
+    for node in range(n):
+        for source in range(reach.shape[1]):
+            reach[node, source] = np.inf
+    for source in range(count):
+        reach[first + source, source], queue[source] = 0.0, first + source
+        waiting[first + source] = True
+    head, tail = 0, count
+    while head != tail:
+        node = queue[head]
+        head = head + 1 if head < n else 0
+        waiting[node] = False
+        for slot in range(graph.degree[node]):
+            other, length, fell = graph.neighbours[node, slot], lengths[node, slot], 0
+            for source in range(reach.shape[1]):
+                offer, was = reach[node, source] + length, reach[other, source]
+                reach[other, source] = offer if offer < was else was
+                fell += offer < was
+            if fell and not waiting[other]:
+                waiting[other], queue[tail] = True, other
+                tail = tail + 1 if tail < n else 0
 
 
 @hot

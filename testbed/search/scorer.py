@@ -28,6 +28,7 @@ class Scorer(NamedTuple):
     suspect: Bools  # has a best path over a removed link, and is not waiting in `queue`
     queue: Ints
     even: Singles  # a row of the weight that all pairs share, to stay in the cache; or no row
+    worked: Floats  # one number: the rows worked on so far, a measure of time that replays
 
 
 def scorer_for(ticks: Floats, demand: Floats, extra_rows: int = 0) -> Scorer:
@@ -41,9 +42,8 @@ def scorer_for(ticks: Floats, demand: Floats, extra_rows: int = 0) -> Scorer:
     even = aligned_rows(int((weights == weights[0, 1]).sum() == n * (n - 1)), n)
     even[:, :n] = weights[0, 1]
     current, former = places[n:], places[:n]
-    return Scorer(
-        ticks.astype(np.float32), weights, rows, current, former, changed, suspect, queue, even
-    )
+    lengths, worked = ticks.astype(np.float32), np.zeros(1)
+    return Scorer(lengths, weights, rows, current, former, changed, suspect, queue, even, worked)
 
 
 def aligned_rows(count: int, n: int) -> Singles:
@@ -159,6 +159,7 @@ def _add_link(scorer: Scorer, a: int, b: int) -> float:
                 new[other] = now = less(was, head_start + onward[other])
                 part += (now - was) * weights[other]
             rise += float(part)
+            scorer.worked[0] += 0.5
             _adopt_spare(scorer, node)
     return rise
 
@@ -168,6 +169,7 @@ def _mend_row(scorer: Scorer, mover: Mover, node: int) -> tuple[float, bool]:
     """Make a row the best of its neighbours' rows. Returns the rise, and whether it moved."""
     n, rows, current = len(scorer.ticks), scorer.rows, scorer.current
     degree = index(mover.graph.degree[node])
+    scorer.worked[0] += 1
     p, to_p = _exit(scorer, mover, node, 0)
     q, to_q = _exit(scorer, mover, node, min(1, degree - 1))
     r, to_r = _exit(scorer, mover, node, min(2, degree - 1))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from testbed.feasibility import OBJECTIVES
 from testbed.search import scorer, step
 from testbed.search.chance import stream
 from testbed.search.compiling import Bools, Floats, Singles
@@ -13,7 +14,6 @@ from testbed.search.failures import failures_for, worst_loss
 from testbed.search.graph import flip, graph_of, link_matrix
 from testbed.search.hops import exact_length, hops_for, reweigh, soft_length
 from testbed.search.mover import EDITS, mover_for, recount, steer
-from testbed.search.objectives import OBJECTIVES
 from testbed.search.paths import distances
 from testbed.search.step import (
     CABLE,
@@ -88,12 +88,12 @@ class Walk:
         """Walk on, charging `price` for each link, and say whether it found a better graph."""
         before = self.state.lowest.copy()
         step.note(self.state)
-        steps *= 1 if self.state.weights[FAILURE] == self.state.goal[FAILURE] else _DELAY_STEPS
         self.take_steps(steps, heat * self.unit, price * self.unit)
         return bool((self.state.lowest != before).any())
 
     def take_steps(self, steps: int, heat: float, price: float) -> None:
         """Here `heat` and `price` are rises."""
+        steps *= 1 if self.state.weights[FAILURE] == self.state.goal[FAILURE] else _DELAY_STEPS
         step.run(self.state, steps, heat, price)
 
     def steer(self, odds: NDArray[Any] | None = None, **others: Any) -> None:
@@ -162,7 +162,8 @@ class Walk:
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Views of all that decides the walk. After writing to them, call `reload`."""
         state, graph = self.state, self.mover.graph
-        graph.neighbours[np.arange(len(graph.degree)) >= graph.degree[:, None]] = 0  # never set
+        slots = np.arange(graph.neighbours.shape[1])
+        graph.neighbours[slots >= graph.degree[:, None]] = 0  # never set
         names = [
             (state, "goal weights values mode best lowest"),
             (graph, "linked neighbours degree"),

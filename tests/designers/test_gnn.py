@@ -7,8 +7,9 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from testbed import InputError, Problem, search
-from testbed.designers.gnn import SHIPPED_WEIGHTS, Gnn, routes, screen
+from testbed import Budget, InputError, Problem, search
+from testbed.designers.anneal.schedule import solve
+from testbed.designers.gnn import SHIPPED_WEIGHTS, Gnn, forecast, routes
 from testbed.designers.gnn.advice import rule_of_thumb
 from testbed.designers.gnn.guide import PolicyGuide
 from testbed.designers.gnn.policy import Policy
@@ -41,12 +42,18 @@ def lessons(policy):
     return lessons_from(on_a_map(60), policy.advise, 0.03)
 
 
-def test_it_matches_brute_force():
-    task = on_a_map(6, max_degree=3, max_links=7, steps=10_000)
+@pytest.mark.parametrize("name", ["delay", "failure", "throughput"])
+def test_it_matches_brute_force(name):
+    task = on_a_map(6, max_degree=3, max_links=7, steps=10_000, objective={name: 1.0})
+
+    def cost(graph):
+        return search.cost(judge(task, graph, [name]), task.objective)
+
     every = map(nx.Graph, itertools.combinations(itertools.combinations(range(6), 2), 7))
-    feasible = (graph for graph in every if len(graph) == 6 and nx.is_biconnected(graph))
-    best = min(judge(task, g)["delay"] for g in feasible if max(dict(g.degree).values()) <= 3)
-    assert judge(task, Gnn().design(task).graph)["delay"] == pytest.approx(best)
+    whole = (graph for graph in every if len(graph) == 6 and nx.is_biconnected(graph))
+    best = min(cost(graph) for graph in whole if max(dict(graph.degree).values()) <= 3)
+    design = Gnn().design(task)
+    assert [cost(design.graph), design.curve[-1][2]] == pytest.approx([best, best])
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -65,7 +72,7 @@ def test_degenerate_problems(n, k, delay, demand):
 
 
 def test_a_timed_run_replays_and_an_interrupted_one_resumes(tmp_path):
-    task = on_a_map(100, seconds=1500, clock=itertools.count().__next__)
+    task = on_a_map(100, seconds=3500, clock=itertools.count().__next__)
     timed = Gnn().design(task)
     task, seen = replace(task, seconds=None, steps=timed.steps), []
 
@@ -138,18 +145,26 @@ def test_the_shipped_policy_foretells_a_new_search_better_than_its_rivals(policy
     torch.manual_seed(0)
     for rival in rule_of_thumb, Policy().advise:
         ours, theirs = surprise(policy.advise), surprise(rival)
-        assert (ours < theirs).all() and ours.sum() < 0.9 * theirs.sum()
+        assert (ours < 0.9 * theirs).all()
 
 
-def test_training_fits_the_odds_that_the_walk_uses(policy, lessons):
+@pytest.mark.parametrize("looked", [False, True])
+def test_training_fits_the_forecasts_that_the_walk_uses(policy, lessons, looked):
     survey, _, _, moves = lessons[-2]
-    task = on_a_map(60)
-    walk = PolicyGuide(task, policy.advise).walk(task, search.short_start(task.delays, 2))
-    walk.follow(survey, policy.advise(survey), np.zeros((60, 60)))
-    pairs = np.vstack([survey.pairs, [0, 0], [-1, -1]]).astype(np.int32)[moves.pairs]
-    logged = walk.screen._replace(log=moves._replace(written=np.zeros(1, np.int32), pairs=pairs))
-    used = [screen.log_odds(logged, entry) for entry in range(len(pairs))]
-    assert used == pytest.approx(fitting.log_odds(policy(survey), moves).tolist(), 1e-3, 1e-3)
+    terms = policy.advise(survey).terms
+    seer = forecast.forecaster_for(60, 1)._replace(terms=terms, rows=moves.rows, signs=moves.signs)
+    used = np.array([forecast.forecast(seer, entry, looked) for entry in range(len(moves.rows))])
+    fitted = torch.stack(fitting.forecasts(torch.from_numpy(terms), moves, looked), 1)
+    assert len(used) > 200 and used == pytest.approx(fitted.numpy(), 1e-3, 1e-4)
+
+
+def test_the_shipped_policy_designs_better_than_its_rivals_for_the_same_work(policy):
+    def total(advisor):
+        tasks = (on_a_map(150, seed, steps=4000) for seed in range(4))
+        return sum(solve(t, PolicyGuide(t, advisor), Budget(t)).curve[-1][2] for t in tasks)
+
+    torch.manual_seed(0)
+    assert total(policy.advise) < min(total(rule_of_thumb), total(Policy().advise))
 
 
 def test_the_training_command_makes_weights_that_learnt(tmp_path, monkeypatch, lessons):

@@ -66,10 +66,11 @@ def test_tables_follow_changes():
             np.testing.assert_allclose(table, true_distances(graph.linked, delays))
 
 
-def test_large_sparse_tables():
-    delays = np.random.default_rng(0).random((120, 120))
+@pytest.mark.parametrize("n, links", [(64, 40), (120, 120), (129, 200), (200, 400)])
+def test_large_sparse_tables_with_free_links_and_parts_out_of_reach(n, links):
+    delays = np.triu(np.random.default_rng(n).integers(0, 50, (n, n)) / 7, 1)
     delays += delays.T
-    graph = search.graph_of(search.harary(120, 2))
+    graph = search.graph_of(search.link_matrix(n, nx.gnm_random_graph(n, links, seed=n).edges()))
     np.testing.assert_allclose(
         search.distances(graph, delays), true_distances(graph.linked, delays)
     )

@@ -1,8 +1,8 @@
 """Cooling cycles that grow, so that any budget is well used and a timed run can be replayed.
 
-The temperature depends on the steps taken alone. When 70% of the budget is gone, the run fixes its
-last step at 1.4 times the steps so far and bends the schedule to end there. A replay, which is
-told that last step, finds the same turning point.
+The temperature depends on the steps taken alone. When 70% of the time for steps is gone, the run
+fixes its last step at 1.4 times the steps so far and bends the schedule to end there. A replay,
+which is told that last step, finds the same turning point.
 """
 
 from collections.abc import Mapping
@@ -50,6 +50,7 @@ class Annealing:
         self._best = guide.start(problem) if problem.start is None else mended_start(problem)
         self._record(self._best)
         self._walk = guide.walk(problem, self._best)
+        self._prepared = budget.seconds
 
     def finish(self) -> Design | list[Design]:
         return self._run()
@@ -61,7 +62,9 @@ class Annealing:
             self._resume(path)
         saved_at = budget.seconds
         while self._advance():
-            if path and budget.seconds >= saved_at + _CHECKPOINT_SECONDS:
+            # Just before new advice, so that a walk need not save the old.
+            unadvised = budget.steps >= (self._at.next_advice or 0)
+            if path and unadvised and budget.seconds >= saved_at + _CHECKPOINT_SECONDS:
                 header = {"budget": budget.state(), "at": asdict(self._at)}
                 checkpoint.save(path, header, self._arrays())
                 saved_at = budget.seconds
@@ -71,7 +74,7 @@ class Annealing:
     def _advance(self) -> bool:
         """Take one batch of steps; False when there are none left."""
         at, budget, step, n = self._at, self._budget, self._budget.steps, self._problem.n
-        at.last = at.last or _last_step(budget)
+        at.last = at.last or _last_step(budget, self._prepared)
         if step >= at.cycle.end and step != at.last:
             at.cycles, at.polishing = at.cycles + 1, False
             at.cycle = self._guide.cycle(self._aim(), step)
@@ -146,10 +149,11 @@ class Annealing:
         self._walk.reload()
 
 
-def _last_step(budget: Budget) -> int | None:
-    """None until the turning point."""
+def _last_step(budget: Budget, prepared: float) -> int | None:
+    """None until the turning point. The first step was taken after `prepared` seconds."""
     planned = budget.steps * 7 // 5
     if budget.max_steps is not None and planned >= budget.max_steps:
         return budget.max_steps
-    late = budget.max_seconds is not None and budget.seconds >= _TURN * budget.max_seconds
+    most = budget.max_seconds
+    late = most is not None and budget.seconds - prepared >= _TURN * (most - prepared)
     return planned if late and planned else None

@@ -5,24 +5,24 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from testbed.designers.gnn.survey import RANK, SAVING, Survey
+from testbed.designers.gnn.survey import RANK, SAVING, Survey, unsquashed
 
-SIGNS = 7  # of how a move changes one node's row of distances: see `screen`
+SIGNS = 6  # of each item of a move: see `forecast`
 # A detour is counted at both ends of a removed link, and some traffic finds a better one.
-FIRST_ORDER = np.array([0.7, -1, 0, 0, 0, 0, 0], np.float32)
+FIRST_ORDER = np.array([0.7, -1, 0, 0, 0, 0], np.float32)
 _Array = TypeVar("_Array")
 
 
 class Advice(NamedTuple, Generic[_Array]):
-    """Rises are in units of heat. The last five fields are the terms of `screen.log_odds`."""
+    """`terms` has a row for each node, and then two for a stranger and for each pair.
+
+    A stranger is any link that the survey does not list. Of two rows, the first is for a glance and
+    the second for a look. A row is 2 x SIGNS: rises and doubts, in units of heat.
+    """
 
     belongs: _Array  # for each pair, the log odds that the search will end with it linked
-    flips: _Array  # the log odds that the search will soon add or remove it
-    worth: _Array  # the rise of removing it, beyond what the signs show
-    ease: _Array  # added to the log odds of a move that flips it
-    rise: _Array  # n x SIGNS: the rise for each unit of a sign at that node
-    doubt: _Array  # n x SIGNS: the same for the error of that estimate
-    overall: _Array  # the ease of any move and of each edit, a link's worth, and the least doubt
+    flips: _Array  # that it will soon flip; then, for each node, that a stranger will there
+    terms: _Array
 
 
 Advisor = Callable[[Survey], Advice[np.ndarray]]
@@ -37,7 +37,10 @@ def rule_of_thumb(survey: Survey) -> Advice[np.ndarray]:
     lead = 2 * (saving - np.median(saving[survey.present]))
     belongs = np.where(survey.present, 2.0, -1.0) + lead - 2 * rank
     flips = np.where(survey.present, -lead, -1 - 4 * rank)
-    every_node, nothing = np.ones((len(survey.nodes), 1)), np.zeros(len(flips))
-    rise, doubt = FIRST_ORDER, 0.08 * (FIRST_ORDER != 0)
-    overall = np.array([0, 0, 0, 0.01])
-    return Advice(belongs, flips, nothing, nothing, every_node * rise, every_node * doubt, overall)
+    n = len(survey.nodes)
+    terms = np.zeros((n + 2 + 2 * len(flips), 2, SIGNS), np.float32)
+    terms[:n] = FIRST_ORDER, 0.08 * (FIRST_ORDER != 0)
+    worth = unsquashed(survey.ends[..., SAVING]).sum(0)
+    terms[n::2, 0, 0], terms[n::2, 1, 0] = np.append(0, worth), 0.02 + 0.15 * np.append(1, worth)
+    terms[n + 1 :: 2, 1, 0] = 0.002
+    return Advice(belongs, np.append(flips, np.full(n, -3.0)), terms)

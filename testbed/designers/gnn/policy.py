@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from testbed import InputError
 from testbed.designers.gnn.advice import FIRST_ORDER, SIGNS, Advice
-from testbed.designers.gnn.survey import END_FEATURES, NODE_FEATURES, Survey
+from testbed.designers.gnn.survey import END_FEATURES, NODE_FEATURES, SAVINGS, Survey, unsquashed
 
 FORMAT = 1
 _WIDTH, _LAYERS = 32, 3
+_PRIOR = pad(torch.from_numpy(FIRST_ORDER)[None], (0, 0, 0, 1))
 
 
 class Policy(nn.Module):
@@ -23,8 +25,9 @@ class Policy(nn.Module):
         torch.set_num_threads(1)  # more are no faster here, and would change the sums
         self.read_end, self.read_node = nn.Linear(END_FEATURES, _WIDTH), _mlp(NODE_FEATURES, _WIDTH)
         self.layers = nn.ModuleList(_Layer() for _ in range(_LAYERS))
-        self.link_head, self.node_head = _mlp(_WIDTH, 4), _mlp(_WIDTH, 2 * SIGNS)
-        self.overall_head = _mlp(_WIDTH, 4)
+        self.link_head = _mlp(_WIDTH, 2 + 4 * (1 + len(SAVINGS)))
+        self.node_head, self.stranger_head = _mlp(_WIDTH, 2 * SIGNS), _mlp(_WIDTH, 8 * SIGNS)
+        self.roaming_head = nn.Linear(_WIDTH, 1)
 
     def forward(self, survey: Survey) -> Advice[Tensor]:
         pairs, present, end_features, node_features = map(torch.from_numpy, survey)
@@ -35,12 +38,16 @@ class Policy(nn.Module):
         links, nodes = self.read_end(end_features).relu().sum(0), self.read_node(node_features)
         for layer in self.layers:
             links, nodes = layer(links, nodes, ends, inboxes, sizes)
-        belongs, flips, worth, ease = self.link_head(links).unbind(1)
-        rise, doubt = self.node_head(nodes).chunk(2, 1)
-        rise, doubt = torch.from_numpy(FIRST_ORDER) + rise / 2, (doubt - 3.5).exp()
-        level, per_edit, per_link, least_doubt = self.overall_head(nodes.mean(0))
-        overall = torch.stack([level, per_edit, per_link / 100, (least_doubt - 5).exp()])
-        return Advice(belongs, flips, worth / 100, ease, rise, doubt, overall)
+        belongs, flips, said = self.link_head(links).tensor_split([1, 2], 1)
+        # A link's worth is said as multiples of what it saves, which needs fewer digits.
+        savings = torch.from_numpy(unsquashed(survey.ends[..., SAVINGS]).sum(0).clip(0))
+        amounts = pad(savings, (1, 0), value=0.2)[:, None, None]
+        worth = (_terms(said.unflatten(1, (2, 2, -1))) * amounts).sum(3, keepdim=True)
+        stranger, shared = _terms(self.stranger_head(nodes.mean(0)).view(2, 2, 2, SIGNS))
+        of_links = pad(worth, (0, SIGNS - 1)) + shared / 10
+        of_nodes = _terms(self.node_head(nodes).unflatten(1, (2, SIGNS))) + _PRIOR
+        flips = torch.cat([flips[:, 0], self.roaming_head(nodes)[:, 0]])
+        return Advice(belongs[:, 0], flips, torch.cat([of_nodes, stranger, of_links.flatten(0, 1)]))
 
     def advise(self, survey: Survey) -> Advice[np.ndarray]:
         with torch.inference_mode():
@@ -85,12 +92,19 @@ class _Layer(nn.Module):
     def forward(
         self, links: Tensor, nodes: Tensor, ends: Tensor, inboxes: Tensor, sizes: Tensor
     ) -> tuple[Tensor, Tensor]:
-        at_ends = self.from_node(nodes).index_select(0, ends).view(2, len(links), 2, _WIDTH)
-        added, multiplied = at_ends[0, :, 0] + at_ends[1, :, 0], at_ends[0, :, 1] * at_ends[1, :, 1]
-        news = (self.from_link(self.link_norm(links)) + added + multiplied).relu()
+        (a, b), (c, d) = (
+            part.index_select(0, ends).chunk(2) for part in self.from_node(nodes).chunk(2, 1)
+        )
+        news = (self.from_link(self.link_norm(links)) + a + b + c * d).relu()
         heard = news.new_zeros(len(sizes), _WIDTH).index_add_(0, inboxes, news.repeat(2, 1)) / sizes
         known = nodes, heard.view(len(nodes), -1), nodes.mean(0).expand_as(nodes)
         return links + news, self.node_norm(nodes + self.update(torch.cat(known, 1)))
+
+
+def _terms(said: Tensor) -> Tensor:
+    """Rises and doubts lie along the last axis but one."""
+    rise, doubt = said.unbind(-2)
+    return torch.stack([rise / 2, (doubt.clamp(max=8) - 3.5).exp()], -2)
 
 
 def _mlp(inputs: int, outputs: int) -> nn.Module:

@@ -9,10 +9,15 @@ from testbed.designers.gnn import routes
 from testbed.designers.gnn.routes import Routes
 from testbed.search.chance import stream
 from testbed.search.compiling import Bools, Ints, Singles
+from testbed.search.walk import Walk
 
-END_FEATURES, NODE_FEATURES = 17, 21
+END_FEATURES, NODE_FEATURES = 21, 22
 SAVING, RANK = 0, 12  # two of the features of an end
-_NEAREST, _PROMISING = 6, 5  # candidates of each kind for each node
+SAVINGS = [0, 1, 4]  # those that say what it saves: delay by traffic, delay plainly, and hops
+_NEAREST, _PROMISING = 6, 4  # candidates of each kind for each node
+_SHIFTS = 3  # candidates for each end of a long link: to the nodes nearest its other end
+_FLOOR = 0.003  # under which amounts look alike
+_MOST_SLOTS = 8  # of a node's links, among which the one most like a candidate is sought
 _FAR_PAIRS = 16.0  # to the power of its hops, how much a pair matters to the throughput bound
 
 
@@ -42,11 +47,14 @@ class Surveyor:
         self._nearest, self._nearby = nearest, np.take_along_axis(self._lengths, nearest, 1).mean(1)
 
     def survey(
-        self, problem: Problem, linked: Bools, heat: float, seed: int, table: Singles | None = None
+        self, problem: Problem, linked: Bools, heat: float, seed: int, walk: Walk | None = None
     ) -> tuple[Survey, Singles]:
-        """The survey of a connected graph, and the traffic through its nodes."""
+        """The survey of a connected graph, and the traffic through its nodes.
+
+        A walk that stands at the graph lends its distances, and what it knows of failures.
+        """
         n, graph = problem.n, search.graph_of(linked)
-        distances = search.distances(graph, problem.delays) if table is None else table
+        distances = search.distances(graph, problem.delays) if walk is None else walk.distances()
         by_delay = _routes(graph, self._lengths, distances, self._weights)
         unit = max(float(np.vdot(by_delay.table, self._weights)), self._shortest)
         pairs = self._pairs(graph, by_delay, seed)
@@ -59,7 +67,7 @@ class Surveyor:
             by_hops = _routes_of_far_pairs(graph)
             hops_saved = routes.link_measures(graph, by_hops, pairs, 2.0)
             hops, far = by_hops.table[a, b] / by_hops.table.max(), by_hops.through.sum(1) * n
-        present = linked[a, b]
+        present, strain = linked[a, b], _strain(walk, linked)
         amounts = (
             *np.moveaxis(saved, 2, 0),
             *np.moveaxis(hops_saved, 2, 0),
@@ -69,8 +77,10 @@ class Surveyor:
             length / away,
             (1 + self._rank[a, b]) / 8,
             self._weights[a, b] * n,
+            *self._shifts(graph, a, b) / length,
         )
-        ends = np.stack([*map(_squashed, amounts), hops, present, np.tanh(3 * saved[..., 0])], -1)
+        shares = hops, present, np.tanh(3 * saved[..., 0]), strain[a, b], strain.max(1)[a]
+        ends = np.stack([*map(_squashed, amounts), *shares], -1)
         node_amounts = (
             graph.degree / 4,
             by_delay.through.sum(1) * n / 4,
@@ -89,9 +99,20 @@ class Surveyor:
             graph, by_delay, self._by_nearness, _PROMISING, stream(seed)
         )
         a, b = np.arange(n)[:, None], np.hstack([self._nearest, promising])
-        codes = (np.minimum(a, b) * n + np.maximum(a, b)).ravel()
-        a, b = np.divmod(np.union1d(codes, np.flatnonzero(graph.linked)), n)
+        tail, head = np.nonzero(graph.linked)
+        long = self._rank[tail, head] >= _NEAREST
+        kinds = (a, b), (tail, head), (tail[long, None], self._nearest[head[long], :_SHIFTS])
+        codes = [(np.minimum(a, b) * n + np.maximum(a, b)).ravel() for a, b in kinds]
+        a, b = np.divmod(np.unique(np.concatenate(codes)), n)
         return np.stack([a, b], 1)[a < b].astype(np.int32)
+
+    def _shifts(self, graph: search.Graph, a: Ints, b: Ints) -> Singles:
+        """Of a's other links, the one that ends nearest b: how near, and its own length."""
+        slots = np.arange(min(graph.degree.max(), _MOST_SLOTS)) % graph.degree[:, None]
+        others = np.take_along_axis(graph.neighbours, slots, 1)[a]
+        apart = np.where(others == b[..., None], np.inf, self._lengths[b[..., None], others])
+        nearest = np.take_along_axis(others, apart.argmin(2)[..., None], 2)[..., 0]
+        return np.stack([apart.min(2), self._lengths[a, nearest]])
 
 
 def _routes(graph: search.Graph, lengths: Singles, table: np.ndarray, weights: Singles) -> Routes:
@@ -107,6 +128,14 @@ def _routes_of_far_pairs(graph: search.Graph) -> Routes:
     return _routes(graph, ones.astype(np.float32), hops, weights)
 
 
+def _strain(walk: Walk | None, linked: Bools) -> Singles:
+    """How near each link's failure is to being the worst, from 0 to 1."""
+    if walk is None or walk.state.failures is None:
+        return np.broadcast_to(np.float32(0), linked.shape)
+    losses: Singles = walk.state.failures.losses * linked
+    return (losses / (losses.max() or 1)) ** 2
+
+
 def _limits(problem: Problem, graph: search.Graph, heat: float) -> list[np.ndarray]:
     """How near each node and the whole graph are to the limits, and what is wanted."""
     n, degree = problem.n, graph.degree
@@ -115,6 +144,7 @@ def _limits(problem: Problem, graph: search.Graph, heat: float) -> list[np.ndarr
     shared = (
         *(problem.objective.get(name, 0.0) for name in search.OBJECTIVES),
         problem.k - 2,
+        np.log(n / 128) / 2,
         4 / ports,
         n / most,
         degree.sum() / 2 / most,
@@ -127,4 +157,8 @@ def _limits(problem: Problem, graph: search.Graph, heat: float) -> list[np.ndarr
 
 
 def _squashed(amount: np.ndarray | float) -> np.ndarray:
-    return np.asarray(np.log(np.clip(amount, 0, 100) + 0.003) / 2)
+    return np.asarray(np.log(np.clip(amount, 0, 100) + _FLOOR) / 2)
+
+
+def unsquashed(feature: np.ndarray) -> np.ndarray:
+    return np.asarray(np.exp(2 * feature) - np.float32(_FLOOR))

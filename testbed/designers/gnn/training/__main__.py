@@ -25,10 +25,10 @@ _COUNT = click.IntRange(1)
 
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("out", type=click.Path(dir_okay=False, writable=True, path_type=Path))
-@click.option("--generations", type=_COUNT, default=2)
-@click.option("--problems", type=_COUNT, default=130, help="Searched in each generation.")
-@click.option("--updates", type=_COUNT, default=2600, help="Gradient steps in each generation.")
-@click.option("--nodes", type=click.IntRange(FEWEST_NODES), default=400, help="At most.")
+@click.option("--generations", type=_COUNT, default=4)
+@click.option("--problems", type=_COUNT, default=80, help="Searched in each generation.")
+@click.option("--updates", type=_COUNT, default=1400, help="Gradient steps, times the generation.")
+@click.option("--nodes", type=click.IntRange(FEWEST_NODES), default=1000, help="At most.")
 @click.option("--seed", type=click.IntRange(0, 2**63), default=0)
 def train(out: Path, generations: int, problems: int, updates: int, nodes: int, seed: int) -> None:
     if not out.parent.is_dir():
@@ -41,7 +41,7 @@ def train(out: Path, generations: int, problems: int, updates: int, nodes: int, 
     for generation in range(generations):
         for _ in range(problems):
             lessons += lessons_from(random_problem(rng, nodes), advisor, rng.choice(_HEATS))
-        losses = fit(policy, lessons, updates, _RATE * 0.75**generation, rng)
+        losses = fit(policy, lessons, updates * (1 + generation), _RATE * 0.85**generation, rng)
         policy.save(out)
         advisor = policy.advise
         click.echo(

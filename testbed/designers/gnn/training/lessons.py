@@ -8,98 +8,122 @@ import numpy as np
 from testbed import Budget, Problem, search
 from testbed.designers.anneal.guide import Cycle
 from testbed.designers.anneal.schedule import solve
+from testbed.designers.gnn import screen
 from testbed.designers.gnn.advice import Advice, Advisor
-from testbed.designers.gnn.guide import DRAFTING_HEAT, PolicyGuide, ScreenedWalk, draws
-from testbed.designers.gnn.screen import Log
+from testbed.designers.gnn.forecast import MOST_EDITS
+from testbed.designers.gnn.guide import DRAFTING_HEAT, PolicyGuide
 from testbed.designers.gnn.survey import Survey
-from testbed.search.chance import uniform
-from testbed.search.compiling import Bools, Singles
+from testbed.designers.gnn.walk import ScreenedWalk
+from testbed.search.compiling import Bools, Ints, Singles
 from testbed.search.walk import Walk
 
-_DRAWS_PER_NODE = 700
-_SURVEYS = 8  # in one search
-_MOVES = 300  # kept for each survey
-_UNSCREENED = 25  # one step in so many, or the policy would never learn of moves that it turns down
+_STEPS_PER_NODE = 100
+_SURVEYS = 8  # that become lessons, in one search
+PROBE = 0.15  # in units of heat, the rise beyond which a move is only known to be worse
+# How many moves to log with the bars lowered so far: the policy must also see those it turns down.
+_PROBES = (30, (0.0, 0.0)), (110, (1.0, 0.0)), (160, (1.0, 0.5))
+_PROBING_WORK = 200_000.0  # at most, for each
+GLANCED = 140  # so many come first, which were chosen without a look
+
+
+class Moves(NamedTuple):
+    """As in a `Forecaster`, and their true rises."""
+
+    rows: Ints
+    signs: Singles
+    rises: Singles
 
 
 class Lesson(NamedTuple):
     survey: Survey
     belongs: Bools  # for each pair: it is in the design that the search ended with
-    flipped: Bools | None  # a move flipped it before the next survey
-    moves: Log | None  # some that were scored by then, with `pairs` as places in the survey's
+    flipped: Bools | None  # as in `Advice`, before the next survey
+    moves: Moves | None  # some that were drawn in between
 
 
 def lessons_from(problem: Problem, advisor: Advisor, hottest: float) -> list[Lesson]:
     """Draft a design, and improve on it by one cooling."""
-    effort = _DRAWS_PER_NODE * problem.n // (4 if "failure" in problem.objective else 1)
-    problem = replace(problem, steps=effort // draws(problem))
+    n = problem.n
+    problem = replace(problem, steps=round(_STEPS_PER_NODE * n * min(8, 500 / n)))
     student = _Student(problem, advisor, hottest)
     design = solve(problem, student, Budget(problem))
     assert not isinstance(design, list)
-    final, rng = search.link_matrix(problem.n, design.graph.edges()), np.random.default_rng(0)
-    return [sitting.lesson(final, rng) for sitting in student.sittings]
+    final = search.link_matrix(n, design.graph.edges())
+    return [
+        Lesson(sitting.survey, final[*sitting.survey.pairs.T], sitting.flipped, sitting.moves)
+        for sitting in student.sittings
+    ]
 
 
 @dataclass
 class _Sitting:
     survey: Survey
-    logs: list[Log]
-
-    def lesson(self, final: Bools, rng: np.random.Generator) -> Lesson:
-        pairs = self.survey.pairs.T
-        if not sum(len(log.taken) for log in self.logs):
-            return Lesson(self.survey, final[*pairs], None, None)
-        log = Log(*map(np.concatenate, zip(*self.logs, strict=True)))
-        # Pairs that are no candidates share the place after the last.
-        count = pairs.shape[1]
-        place = np.full(final.shape, count, np.int32)
-        place[*pairs] = np.arange(count)
-        log = log._replace(pairs=np.where(log.pairs[..., 0] < 0, -1, place[*log.pairs.T].T))
-        flipped = np.isin(np.arange(count), log.pairs[log.taken])
-        kept = rng.permutation(len(log.taken))[:_MOVES]
-        return Lesson(self.survey, final[*pairs], flipped, Log._make(part[kept] for part in log))
+    flipped: Bools | None = None
+    moves: Moves | None = None
 
 
-class _LoggedWalk(ScreenedWalk):
-    logged = 5000
-    logs: list[Log]
+class _WatchedWalk(ScreenedWalk):
+    logged = sum(count for count, _ in _PROBES)
+    sitting: _Sitting | None = None
+    steps_to_probe = 0
 
     def take_steps(self, steps: int, heat: float, price: float) -> None:
-        log, overall = self.screen.log, self.screen.overall
-        log.written[0] = 0
-        unscreened, level = int(steps / _UNSCREENED + uniform(self.mover.chance)), overall[0]
-        super().take_steps(steps - unscreened, heat, price)
-        overall[0] = np.inf
-        super().take_steps(unscreened, heat, price)
-        overall[0] = level
-        count = min(log.written[0], self.logged - 1)
-        self.logs.append(Log._make([np.arange(count), *(part[:count].copy() for part in log[1:])]))
+        super().take_steps(steps, heat, price)
+        if sitting := self.sitting:
+            pairs, strangers = sitting.survey.pairs.T, np.triu(self.linked)
+            changed, strangers[*pairs] = self.linked[*pairs] != sitting.survey.present, False
+            changed = np.append(changed, strangers.any(0) | strangers.any(1))
+            sitting.flipped = changed if sitting.flipped is None else sitting.flipped | changed
+            self.steps_to_probe -= steps
+            if self.steps_to_probe < 0 and not sitting.moves:
+                sitting.moves = self._probe(heat, price)
+
+    def _probe(self, heat: float, price: float) -> Moves:
+        rises, logged, end = np.zeros(self.logged, np.float32), np.zeros(1, np.int32), 0
+        for count, strictness in _PROBES:
+            end += count
+            bars, credit = self.screen.bars * strictness, np.full(1, _PROBING_WORK)
+            probing = self.screen._replace(
+                bars=bars, credit=credit, rises=rises[:end], logged=logged
+            )
+            screen.run(self.state, probing, heat, price, self.unit, PROBE)
+        seer, count = self.screen.seer, logged[0]
+        # What follows the last link and the last node of a move is left from earlier ones.
+        stale = np.logical_or.accumulate(seer.rows[:count].reshape(count, 2, MOST_EDITS) < 0, 2)
+        rows = np.where(stale.reshape(count, 2 * MOST_EDITS), -1, seer.rows[:count])
+        return Moves(rows, seer.signs[:count].copy(), rises[:count])
 
 
 class _Student(PolicyGuide):
-    walks = _LoggedWalk
+    walks = _WatchedWalk
 
     def __init__(self, problem: Problem, advisor: Advisor, hottest: float) -> None:
         super().__init__(problem, advisor)
         self.sittings: list[_Sitting] = []
-        self._hottest = hottest
+        self._hottest, self._rng = hottest, np.random.default_rng(problem.seed)
+        self._next_lesson = 0.0
 
     def cycle(self, problem: Problem, step: int) -> Cycle:
         return Cycle(0, problem.steps or 1, self._hottest)
 
     def advise(self, problem: Problem, walk: Walk, step: int, progress: float) -> int:
-        assert isinstance(walk, _LoggedWalk)
+        assert isinstance(walk, _WatchedWalk)
         if not step:
             # Drafts are taught the nearest good design, which only a cool search finds.
             cool = self._hottest <= 2 * DRAFTING_HEAT
             self.sittings = self.sittings[:2] + self.sittings[3::2] if cool else []
-        super().advise(problem, walk, step, progress)
-        walk.logs = self.sittings[-1].logs
-        return min((problem.steps or 0) // _SURVEYS, 20 * problem.n // draws(problem) + 2 * step)
+        wait = super().advise(problem, walk, step, progress)
+        walk.sitting = None
+        if progress < self._next_lesson:
+            self.sittings.pop()
+        else:
+            self._next_lesson = progress + min(1 / _SURVEYS, progress)
+            walk.sitting, walk.steps_to_probe = self.sittings[-1], int(self._rng.integers(wait))
+        return wait
 
     def consult(
-        self, problem: Problem, linked: Bools, heat: float, turn: int, table: Singles | None = None
+        self, problem: Problem, linked: Bools, heat: float, turn: int, walk: Walk | None = None
     ) -> tuple[Survey, Advice[np.ndarray], Singles]:
-        found = super().consult(problem, linked, heat, turn, table)
-        self.sittings.append(_Sitting(found[0], []))
+        found = super().consult(problem, linked, heat, turn, walk)
+        self.sittings.append(_Sitting(found[0]))
         return found

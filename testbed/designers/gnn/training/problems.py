@@ -9,14 +9,14 @@ from testbed import Problem, search
 from testbed.search.compiling import Floats
 
 _Choice = TypeVar("_Choice")
-FEWEST_NODES = 16
-_MOST_NODES = {"failure": 96, "throughput": 128}  # these are costly to score
+FEWEST_NODES = 20
+_MOST_NODES = {"failure": 160, "throughput": 160}  # these are costly to score
 
 
 def random_problem(rng: np.random.Generator, most_nodes: int) -> Problem:
     objective = _objective(rng)
     most_nodes = min(most_nodes, *(_MOST_NODES.get(name, most_nodes) for name in objective))
-    n = round(FEWEST_NODES * (most_nodes / FEWEST_NODES) ** rng.random())
+    n = round(FEWEST_NODES * (most_nodes / FEWEST_NODES) ** rng.random() ** 0.8)
     k = _one_of(rng, [2, 2, 2, 2, 3] + [1] * ("failure" not in objective))
     ports = max(k + 1, _one_of(rng, [3, 4, 4, 4, 4, 5, 6, 8, n]))
     per_node = min(_one_of(rng, [1.25, 1.5, 1.5, 2, 2, 2, 3, 4]), ports / 2)
