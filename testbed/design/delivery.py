@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from testbed.design.checking import changes
+from testbed.design.checking import as_floats, changes
 from testbed.design.front import spread
 from testbed.design.problem_file import ProblemFile, as_topology, site_names
 from testbed.design.store import StoredDesign
@@ -49,6 +49,8 @@ class Delivery:
         facts = design.model_dump(exclude={"front"}) | self._changes(design)
         facts |= {"optimal": design.optimal, "links": len(design.edges)}
         facts["curve"] = [point._asdict() for point in design.curve]
+        if (before := self._start_ms()) is not None:
+            facts["start_score_ms"] = before
         if design.front:
             facts["front"] = [
                 {"file": str(path), **_figures(one), "edges": one.edges, **self._changes(one)}
@@ -63,9 +65,22 @@ class Delivery:
             for verb, links in self._changes(one).items():
                 if links:
                     yield f"  {verb}: {', '.join(map(' to '.join, links))}"
+        if (before := self._start_ms()) is not None:
+            yield f"The starting network scores {before:.6f} ms"
         took = f"{'From the cache; it took' if design.cached else 'Took'} {design.seconds:.1f} s"
         yield took + f"; --steps {design.steps} replays it" * bool(design.steps)
         yield f"Wrote these and {self._table}" if design.front else f"Wrote {paths[0]}"
+
+    def _start_ms(self) -> float | None:
+        """None without a starting network, or if it leaves a site out."""
+        if (problem := self._asked.problem).start is None:
+            return None
+        from testbed import search
+
+        linked = search.link_matrix(problem.n, list(problem.start.edges))
+        if search.breaches(linked, 1, None, None):
+            return None
+        return search.measure(linked, *as_floats(problem), {"delay"})["delay"]
 
     def _changes(self, design: StoredDesign) -> dict[str, list[Sequence[str]]]:
         if self._asked.problem.start is None:

@@ -2,13 +2,15 @@
 
 from collections.abc import Set
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from testbed.topology.model import Topology
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,5 +49,7 @@ class Arcs:
 
     def matrix(self) -> "csr_array[np.float64]":
         """The cost of the cheapest link between each two nodes."""
+        from scipy.sparse import csr_array
+
         first = (np.diff(self.tail, prepend=-1) != 0) | (np.diff(self.head, prepend=-1) != 0)
         return csr_array((self.cost[first], (self.tail[first], self.head[first])), (self.n, self.n))

@@ -8,7 +8,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
 from testbed.topology.arcs import Arcs
 from testbed.topology.model import Topology
@@ -59,6 +58,8 @@ def next_hops(
     `delay` takes the lowest delay, then the fewest hops. `hops` takes one fewest-hop path, chosen
     by the order of the nodes and links alone. `ecmp` takes every fewest-hop path.
     """
+    from scipy.sparse.csgraph import breadth_first_order, dijkstra  # a third of `validate`'s time
+
     if routing not in ("delay", "hops", "ecmp"):
         raise ValueError(f"routing is {routing!r}; choose from delay, hops, ecmp")
     costs = _costs(topology, switch_delay_ms) if routing == "delay" else None

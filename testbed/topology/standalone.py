@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from testbed.errors import InputError
 from testbed.inputs.documents import Document
 from testbed.inputs.spec import Spec
 from testbed.inputs.units import Mbps
@@ -16,7 +15,6 @@ from testbed.topology.formats import check_writable, read_topology, write_topolo
 from testbed.topology.ground import GroundSpec, labelled_sites, on_ground
 from testbed.topology.model import Topology
 from testbed.topology.placement import Placement, place
-from testbed.topology.reading.options import split_choice
 
 
 class Siting(Spec):
@@ -68,9 +66,6 @@ def open_file(path: Path, settings: Mapping[str, Any], out: Path | None = None) 
     """Read a topology, and write it to `out` if that is given."""
     if out:
         check_writable(out)
-        source, _ = split_choice(path)
-        if out.exists() and source.exists() and out.samefile(source):
-            raise InputError(f"{out} is the file being read; write to another")
     siting, options = _split(settings)
     if siting.delays:
         options["ignore_delays"] = True

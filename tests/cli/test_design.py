@@ -44,3 +44,9 @@ def test_bad_input_exits_with_2_and_writes_nothing(design, tmp_path, words, mess
     result = design(words)
     assert result.exit_code == 2 and re.search(message, result.stderr), result.output
     assert not list(tmp_path.glob("x.*"))
+
+
+def test_the_starting_networks_score_is_told(design, tmp_path):
+    (tmp_path / "old.csv").write_text("from,to\n0,1\n1,3\n3,2\n")
+    told = json.loads(design("--with greedy start=old.csv k=1 --out new.csv --json").stdout)
+    assert told["start_score_ms"] == pytest.approx((1 + 4 + 8) / 3)
