@@ -51,6 +51,9 @@ def read_problem(path: Path, settings: Mapping[str, Any]) -> ProblemFile:
     if changes.keys() & {"seconds", "steps"}:
         changes = {"seconds": None, "steps": None} | changes  # a new budget replaces the old
     spec = spec.model_copy(update=changes)
+    upgrade = spec.max_changes is not None or spec.keep_start
+    if upgrade and not spec.model_fields_set & {"demand", "root"}:
+        spec = spec.model_copy(update={"demand": "uniform"})  # its first site is nothing special
 
     n = spec.nodes or spec.delays.sites
     existing = read_existing(spec.start, n, spec.delays.labels) if spec.start else None

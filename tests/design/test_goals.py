@@ -135,6 +135,21 @@ def test_a_list_of_links_is_enough_where_new_ones_are_all_alike():
     assert loaded.delays.tolist() == [[0, 4, 2], [4, 0, 5], [2, 5, 0]]
 
 
+@pytest.mark.parametrize(
+    ("keys", "pairs"),
+    [
+        ("max_changes: 1", 6),
+        ("keep_start: true", 6),
+        ("max_changes: 1\nroot: y", 2),
+        ("max_changes: 1\ndemand: root", 2),
+        ("", 2),
+    ],
+)
+def test_an_upgrade_is_for_all_pairs_unless_the_file_says_otherwise(keys, pairs):
+    Path("links.csv").write_text("from,to\nx,y\ny,z\n")
+    assert (problem(f"delays: 2ms\nstart: links.csv\n{keys}").demand > 0).sum() == pairs
+
+
 def test_a_node_that_is_no_site_is_named():
     Path("links.csv").write_text("from,to\nA,B\nB,Cc\n")
     with pytest.raises(InputError, match="'Cc' is no site"):
