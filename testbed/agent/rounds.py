@@ -82,8 +82,11 @@ class Rounds:
         flows = []
         for stage in stages:
             flows.append(pool.submit(stage.perform))
-            while not cues.set_up.acquire(timeout=1):
+            while not cues.loaded.acquire(timeout=1):
                 self._check(flows[-1:])
+        for _ in stages:
+            while not cues.set_up.acquire(timeout=1):
+                self._check(flows)
         cues.release()
         failures = pool.submit(self._play, round_["timeline"], cues)
         health = pool.submit(

@@ -34,7 +34,7 @@ class Cues:
 
     def __init__(self, flows: int) -> None:
         self.start = 0.0
-        self.set_up = threading.Semaphore(0)
+        self.loaded, self.set_up = threading.Semaphore(0), threading.Semaphore(0)
         self.go, self.ended = threading.Event(), threading.Event()
         self.all_ended = threading.Barrier(flows, self.ended.set)
         self.clear_up = threading.Event()
@@ -53,9 +53,11 @@ class FlowStage:
         self.port, self.spare_port = flow["port"], flow["port"] + plan.MOST_FLOWS
         self.seed, self.dilation = flow["seed"], dilation
         self.setup_s = 2 * flow["drain_s"]
+        self._patience_s = 10 * self.setup_s + _SETUP_S
         self.folder = SCRATCH / f"flow-{self.port}"
         self._flow, self._hosts, self._cues = flow, hosts, cues
         self._programs: list[subprocess.Popen[bytes]] = []
+        self._loading = True
 
     def perform(self) -> Output:
         self.folder.mkdir()
@@ -80,7 +82,19 @@ class FlowStage:
         return program
 
     def await_that(self, condition: Callable[[], object], what: str) -> None:
-        pause_s, deadline = 0.001, time.monotonic() + _SETUP_S
+        self._poll(condition, what, _SETUP_S, pace=1)
+
+    def await_network(self, condition: Callable[[], object], what: str) -> None:
+        self._let_next_flow_load()
+        self._poll(condition, what, self._patience_s, pace=self.dilation)
+
+    def _let_next_flow_load(self) -> None:
+        if self._loading:
+            self._loading = False
+            self._cues.loaded.release()
+
+    def _poll(self, condition: Callable[[], object], what: str, most_s: float, pace: float) -> None:
+        pause_s, deadline = 0.001 * pace, time.monotonic() + most_s
         while True:
             os.sched_yield()  # what is awaited is mostly ready to run
             if any(program.poll() is not None for program in self._programs):
@@ -89,9 +103,10 @@ class FlowStage:
                 return
             if time.monotonic() > deadline:
                 raise self.failure(f"waited in vain for {what}")
-            time.sleep(pause_s := min(2 * pause_s, 0.5))
+            time.sleep(pause_s := min(2 * pause_s, 0.5 * pace))
 
     def await_start(self) -> None:
+        self._let_next_flow_load()
         self._cues.set_up.release()
         self._cues.go.wait()
         self.await_elapsed(0)
@@ -102,7 +117,7 @@ class FlowStage:
     def await_exit(self, process: "subprocess.Popen[bytes]", seconds: float) -> int:
         handle, ended = os.pidfd_open(process.pid), select.poll()  # Popen.wait would poll
         ended.register(handle, select.POLLIN)
-        deadline, in_time = time.monotonic() + seconds + 10 * self.setup_s + _SETUP_S, False
+        deadline, in_time = time.monotonic() + seconds + self._patience_s, False
         while not in_time and (left_s := deadline - time.monotonic()) > 0:
             in_time = bool(ended.poll(min(1000 * left_s, _LONGEST_POLL_MS)))
         os.close(handle)

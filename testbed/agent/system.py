@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 SCRATCH = Path("/run/testbed")
-_PROGRAMS = "ITGSend", "ip", "iperf3", "mnexec", "ovs-vswitchd", "ping", "tc", "tcpdump"
+_PROGRAMS = "ITGSend", "ip", "iperf3", "mnexec", "ovs-vswitchd", "ping", "stdbuf", "tc", "tcpdump"
 REMEDY = "`testbed doctor --provision` installs what is missing"
 _MOST_FILES = 32_768  # no more, as mnexec closes each possible one
 _CLONE_NEWNET = 0x40000000
@@ -60,6 +60,7 @@ def prepare() -> None:
             f"its kernel lacks netem or Open vSwitch ({error}); install its extra modules, "
             "or use `machine: vm`"
         ) from None
+    run("stdbuf", "--output=L", "true")  # so that no trial waits for the disk to give its library
     run("mount", "-n", "-t", "tmpfs", "tmpfs", "/run")
     run("mount", "-n", "-t", "sysfs", "sysfs", "/sys")
     SCRATCH.mkdir()

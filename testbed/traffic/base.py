@@ -56,6 +56,9 @@ class Stage(Protocol):
     def await_that(self, condition: Callable[[], object], what: str) -> None:
         """Wait for a step of the set-up. Fails if it never comes, or if a program ends."""
 
+    def await_network(self, condition: Callable[[], object], what: str) -> None:
+        """The same for a last step that takes round trips. Other flows are set up meanwhile."""
+
     def await_start(self) -> None:
         """Wait until every flow is set up, and then for this one's turn."""
 

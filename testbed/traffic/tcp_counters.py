@@ -1,9 +1,12 @@
 """What the kernel has counted on the TCP connections of other programs."""
 
 import ctypes
+import errno
+import fcntl
 import os
 import socket
 import struct
+import termios
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +14,7 @@ from typing import NamedTuple
 
 _PIDFD_GETFD = 438  # on every architecture
 _ESTABLISHED = 1
-_TCP_INFO = struct.Struct("B15xI132xI60xI")
+_TCP_INFO = struct.Struct("B15xI128xII60xI")
 
 
 class _Info(NamedTuple):
@@ -19,6 +22,7 @@ class _Info(NamedTuple):
 
     state: int
     snd_mss: int
+    min_rtt: int
     data_segs_in: int
     dsack_dups: int
 
@@ -36,10 +40,21 @@ def connections(pid: int, stack: ExitStack) -> list[socket.socket]:
     stack.callback(os.close, process)
     found = []
     for entry in filter(Path.is_socket, Path(f"/proc/{pid}/fd").iterdir()):
-        if (copy := libc.syscall(_PIDFD_GETFD, process, int(entry.name), 0)) < 0:
+        if (copy := libc.syscall(_PIDFD_GETFD, process, int(entry.name), 0)) >= 0:
+            found.append(stack.enter_context(socket.socket(fileno=copy)))
+        elif ctypes.get_errno() != errno.EBADF:  # closed since it was listed
             raise OSError(f"cannot read a connection: {os.strerror(ctypes.get_errno())}")
-        found.append(stack.enter_context(socket.socket(fileno=copy)))
-    return [each for each in found if _info(each).state == _ESTABLISHED]
+    tcp = (each for each in found if each.proto == socket.IPPROTO_TCP)
+    return [each for each in tcp if _info(each).state == _ESTABLISHED]
+
+
+def unread(connection: socket.socket) -> int:
+    """The bytes that have arrived and wait for the program."""
+    return int(struct.unpack("i", fcntl.ioctl(connection, termios.FIONREAD, bytes(4)))[0])
+
+
+def least_round_trip_s(senders: list[socket.socket]) -> float:
+    return min(_info(each).min_rtt for each in senders) / 1e6
 
 
 def read(senders: list[socket.socket], receivers: list[socket.socket]) -> Reading:

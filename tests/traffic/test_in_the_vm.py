@@ -37,9 +37,18 @@ def test_many_transfers_are_measured_over_the_same_time():
     assert result.throughput_mbps.sum() == pytest.approx(10 * PAYLOAD_SHARE, rel=0.015)
 
 
-def test_a_transfer_that_has_not_connected_is_no_result():
+def test_a_transfer_with_no_time_to_speed_up_is_no_result():
     with pytest.raises(TrialError, match="raise `omit`"):
         flows({"probe": "iperf3"}, delay_ms=400, bandwidth_mbps=10)
+
+
+def test_a_near_transfer_fills_no_queue_before_a_far_one_has_connected():
+    links = Link(0, 1, delay_ms=1, bandwidth_mbps=1), Link(1, 2, delay_ms=40, bandwidth_mbps=1)
+    topology = Topology((Node("root"), Node("near"), Node("far")), links)
+    workload = Workload(TrafficSpec.model_validate({"probe": "iperf3"}), seed=1)
+    (result,) = measure(EmbeddedVm(), topology, 0, EmulationSpec(), [workload])
+    assert result.flows.throughput_mbps.sum() == pytest.approx(PAYLOAD_SHARE, rel=0.1)
+    assert result.flows.throughput_mbps.min() > 0.05
 
 
 def test_incomplete_datagrams_do_not_make_a_host_drop_later_ones():
