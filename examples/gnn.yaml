@@ -5,7 +5,7 @@ seed: 1
 nodes: 64
 delays: {uniform: [1ms, 10ms]}
 demand: uniform
-repetitions: 1
+repetitions: 3
 topologies:
   - {generator: torus, shape: 8x8}
   - {generator: jellyfish, degree: 4}
