@@ -1,4 +1,5 @@
 import itertools
+import math
 from dataclasses import replace
 
 import networkx as nx
@@ -87,6 +88,20 @@ def test_a_timed_run_replays_and_an_interrupted_one_resumes(tmp_path):
     before = len(seen)
     assert Gnn().design(watched).graph.edges == timed.graph.edges
     assert seen[before] > 0.5
+
+
+@pytest.mark.parametrize("n", [4, 5])
+def test_a_search_with_few_moves_goes_on_after_all_were_refused(policy, n):
+    task = on_a_map(n, max_links=n)
+    guide = PolicyGuide(task, policy.advise)
+    walk = guide.walk(task, guide.start(task))
+    guide.advise(task, walk, 0, 0.0)
+    walk.run(5000, 1e-7)
+    tours = set()
+    for _ in range(500):
+        walk.run(10, 10.0)
+        tours.add(walk.linked.tobytes())
+    assert len(tours) == math.factorial(n - 1) // 2
 
 
 def test_a_front_trades_delay_for_links():

@@ -56,7 +56,7 @@ def screen_for(n: int, effort: Effort, logged: int) -> Screen:
 def run(state: State, screen: Screen, heat: float, price: float, unit: float, probe: float) -> None:
     """Spend the credit. With `probe`, take no move, but log true rises up to that many units."""
     mover, table, seer, effort = state.mover, state.table, screen.seer, screen.effort
-    timed = state.weights[DELAY] + state.weights[FAILURE]
+    n, timed = len(table.ticks), state.weights[DELAY] + state.weights[FAILURE]
     stir = _STIR * max(heat / unit, _STILLEST)
     while screen.credit[0] > 0 and screen.logged[0] < len(screen.rises):
         screen.credit[0] -= 1
@@ -69,7 +69,9 @@ def run(state: State, screen: Screen, heat: float, price: float, unit: float, pr
         glance(seer, entry, mover, table, per_tick)
         passed = not timed or _repays(mover, screen, _LOOK, known, room / unit, stir)
         key = _hash(mover) % len(screen.barred) if passed else 0
-        passed = passed and screen.scored[0] >= screen.barred[key]
+        if passed and screen.scored[0] < screen.barred[key]:
+            passed = False
+            screen.scored[0] += 1 / n  # or a search with few moves would freeze
         if passed and timed:
             look(seer, entry, mover, table, per_tick, timed / unit)
             looking = effort.look
@@ -83,9 +85,7 @@ def run(state: State, screen: Screen, heat: float, price: float, unit: float, pr
                 screen.rises[entry], screen.logged[0] = (rise - plain) / unit, entry + 1
             else:
                 screen.usual[taken] += _PACE * (scoring - screen.usual[taken])
-                screen.barred[key] = (
-                    0 if taken else screen.scored[0] + _BARRED_FOR * len(table.ticks)
-                )
+                screen.barred[key] = 0 if taken else screen.scored[0] + _BARRED_FOR * n
         else:
             moves.undo(mover)
         screen.credit[0] -= looking + scoring
