@@ -97,7 +97,7 @@ def _state(rules: Rules, linked: NDArray[np.bool_], count: int) -> State:
     one: dict[str, Any] = {
         "present": linked[tuple(rules.ends.T)].astype(np.int8),
         "linked": linked,
-        "neighbours": np.where(_used(graph.degree), graph.neighbours, 0),
+        "neighbours": np.where(_used(graph.degree), graph.neighbours[:, : len(linked)], 0),
         "degree": graph.degree,
         "table": table,
         "delay_ms": search.mean_delay(table, rules.demand),
