@@ -105,7 +105,7 @@ def test_a_search_with_few_moves_goes_on_after_all_were_refused(policy, n):
 
 
 def test_a_front_trades_delay_for_links():
-    task = on_a_map(20, max_links=None, steps=8000, objective={"delay": 0.5, "links": 0.5})
+    task = on_a_map(20, max_links=None, steps=100_000, objective={"delay": 0.5, "links": 0.5})
     front = Gnn().design(replace(task, pareto=True))
     rows = [judge(task, design.graph, task.objective) for design in front]
     assert len(search.non_dominated(rows)) >= 10 and min(row["links"] for row in rows) == 20

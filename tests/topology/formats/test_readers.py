@@ -143,7 +143,8 @@ def test_a_node_without_coordinates_stands_between_its_neighbours(read):
         ("t.json", '{"nodes": [],\n"links": [}', ":2: not valid JSON"),
         ("t.graphml", "<graphml><graph>\n<edge/></graph></graphml>", ":2: <edge> needs"),
         ("t.graphml", "<graphml/>", "no nodes"),
-        ("t.xlsx", "", "cannot read the format 'xlsx'"),
+        ("t.pdf", "", "cannot read the format 'pdf'"),
+        ("t.xlsx", "", "a workbook cannot be read; save the sheet as CSV"),
     ],
 )
 def test_faults_say_where_and_why(read, name, text, message):
