@@ -25,7 +25,7 @@ class Forecaster(NamedTuple):
 
     through: Singles  # as in `Routes`, with rows as wide as the scorer's
     place: Ints  # n x n: each pair's place in the survey; 0 for a stranger
-    terms: Singles  # as in `Advice`, with rows to spare
+    terms: Singles  # as in `Advice`
     rows: Ints  # each item's, in `terms`; -1 after the last link and after the last node
     signs: Singles
     offers: Singles  # two rows of working space

@@ -69,9 +69,8 @@ def _misfit(rise: Tensor, doubt: Tensor, truth: Tensor) -> Tensor:
     Most moves are hopeless, and by how much is no matter, so the levels are near 0.
     """
     odds = _SUREST * torch.asinh((_LEVELS - rise) / doubt / _SUREST)
-    return binary_cross_entropy_with_logits(odds, (truth < _LEVELS).float(), reduction="none").mean(
-        0
-    )
+    under = (truth < _LEVELS).float()
+    return binary_cross_entropy_with_logits(odds, under, reduction="none").mean(0)
 
 
 def _surprise(odds: Tensor, happened: np.ndarray) -> Tensor:

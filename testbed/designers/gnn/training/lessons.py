@@ -17,13 +17,13 @@ from testbed.designers.gnn.walk import ScreenedWalk
 from testbed.search.compiling import Bools, Ints, Singles
 from testbed.search.walk import Walk
 
-_STEPS_PER_NODE = 100
+_STEPS_PER_NODE, _MOST_STEPS = 800, 50_000
 _SURVEYS = 8  # that become lessons, in one search
 PROBE = 0.15  # in units of heat, the rise beyond which a move is only known to be worse
 # How many moves to log with the bars lowered so far: the policy must also see those it turns down.
 _PROBES = (30, (0.0, 0.0)), (110, (1.0, 0.0)), (160, (1.0, 0.5))
 _PROBING_WORK = 200_000.0  # at most, for each
-GLANCED = 140  # so many come first, which were chosen without a look
+GLANCED = sum(count for count, (_, score) in _PROBES if not score)  # first; chosen without a look
 
 
 class Moves(NamedTuple):
@@ -44,7 +44,7 @@ class Lesson(NamedTuple):
 def lessons_from(problem: Problem, advisor: Advisor, hottest: float) -> list[Lesson]:
     """Draft a design, and improve on it by one cooling."""
     n = problem.n
-    problem = replace(problem, steps=round(_STEPS_PER_NODE * n * min(8, 500 / n)))
+    problem = replace(problem, steps=min(_STEPS_PER_NODE * n, _MOST_STEPS))
     student = _Student(problem, advisor, hottest)
     design = solve(problem, student, Budget(problem))
     assert not isinstance(design, list)
